@@ -1,0 +1,1 @@
+"""Blocks of samples, from a file, a ring buffer or a microphone."""

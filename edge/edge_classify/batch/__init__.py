@@ -1,0 +1,1 @@
+"""Feed the detector from the files of a card or an archive."""

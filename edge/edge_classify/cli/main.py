@@ -1,0 +1,38 @@
+"""The edge-classify program."""
+
+import os
+
+import click
+
+from edge_classify.cli.shell import Program
+
+_COMMANDS = ["classify", "demo", "review", "report", "export", "merge", "listen", "status", "doctor"]
+_OWN_OPTIONS = ["-h", "--help", "--version"]
+
+
+class _ClassifyByDefault(Program):
+    """Reads `edge-classify PATH` as `edge-classify classify PATH`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in _COMMANDS + _OWN_OPTIONS:
+            args = ["classify", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(
+    cls=_ClassifyByDefault,
+    package="edge_classify.cli",
+    names=_COMMANDS,
+    subcommand_metavar="PATH... | COMMAND [ARGS]...",
+)
+@click.version_option(package_name="edge-classify")
+def main() -> None:
+    """Find small mammals, bats and insects in ultrasonic recordings.
+
+    \b
+    Classify a card:  edge-classify /media/sd
+    Its options:      edge-classify classify --help
+    See it work:      edge-classify demo
+    """
+    # Work is shared out by process. Idle BLAS threads would only spin and take memory.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,0 +1,54 @@
+"""What edge-classify, edge-train and edge-quantize have in common as programs."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edge_classify.errors import UserError
+
+DEFAULT_OUT = Path("edge-results")
+HELP_OPTIONS = {"help_option_names": ["-h", "--help"]}
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turn the failures that a user can put right into a message and exit status 1."""
+    try:
+        yield
+    except UserError as error:
+        raise click.ClickException(str(error)) from error
+    except OSError as error:
+        if error.errno == errno.EPIPE:
+            raise  # click ends quietly when a pager or `head` stops reading.
+        place = f"{error.filename}: " if error.filename else ""
+        raise click.ClickException(
+            f"{place}{error.strerror or error}. "
+            "Check the path, its permissions and the free space, then run the command again."
+        ) from error
+
+
+class Program(click.Group):
+    """Commands that each live in a module of `package`, as its attribute `command`."""
+
+    def __init__(self, package: str, names: list[str], **options: Any) -> None:
+        super().__init__(context_settings=HELP_OPTIONS, **options)
+        self._package = package
+        self._names = names
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return self._names
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._names:
+            return None
+        command: click.Command = import_module(f"{self._package}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with plain_errors():
+            return super().invoke(ctx)

@@ -1,0 +1,1 @@
+"""The settings file that the batch and the station share."""

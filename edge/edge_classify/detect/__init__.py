@@ -1,0 +1,1 @@
+"""The one detector: samples, spectrogram, windows, scores, events."""

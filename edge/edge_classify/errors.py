@@ -1,0 +1,17 @@
+"""Failures that the user can put right."""
+
+from importlib.util import find_spec
+
+
+class UserError(Exception):
+    """Shown without a traceback, so its message names the file, the cause and the remedy."""
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Say how to install an optional part of the product, if its libraries are missing."""
+    missing = [module for module in modules if find_spec(module) is None]
+    if missing:
+        raise UserError(
+            f"This needs the '{extra}' extra ({', '.join(missing)} not installed). "
+            f'In the edge-classify source folder, run: pip install ".[{extra}]"'
+        )

@@ -1,0 +1,1 @@
+"""Tables, clips and the report that people take away."""

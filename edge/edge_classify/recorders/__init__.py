@@ -1,0 +1,1 @@
+"""What is on a card, and what each recorder wrote about its files."""

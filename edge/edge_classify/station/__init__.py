@@ -1,0 +1,1 @@
+"""Feed the detector from a microphone, unattended."""

@@ -1,0 +1,1 @@
+"""The results folder: its database and its clips."""

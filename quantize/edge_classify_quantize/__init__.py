@@ -1,0 +1,1 @@
+"""Turn a Keras network into an int8 model file, and prove that the two still agree."""

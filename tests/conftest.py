@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_audio():
+    """The folder that holds `corpus/` and `recorder-files/`, which are not ours to commit."""
+    folder = os.environ.get("EDGE_CLASSIFY_TEST_AUDIO")
+    if not folder:
+        pytest.skip("EDGE_CLASSIFY_TEST_AUDIO does not name a folder of real recordings")
+    return Path(folder).resolve()

@@ -1,0 +1,1 @@
+"""Data sets, augmentation, networks, fitting, metrics and experiments."""
