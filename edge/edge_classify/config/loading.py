@@ -1,0 +1,173 @@
+"""YAML files that people type, read into validated models.
+
+Messages give a line and a key but never quote a value, which could be a password.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
+
+import yaml
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
+from pydantic_core import ErrorDetails
+
+from edge_classify.errors import UserError
+
+MAX_BYTES = 200_000
+MAX_VALUES = 20_000
+MAX_DEPTH = 20
+
+_Model = TypeVar("_Model", bound=BaseModel)
+_Place = tuple[str | int, ...]
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
+_PLAIN_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+
+
+class Section(BaseModel):
+    """A group of settings that refuses keys it does not know."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        hide_input_in_errors=True,
+        defer_build=True,
+    )
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path())
+    return folder / path.expanduser()
+
+
+FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
+"""A path that, if relative, starts from the folder of the file that names it."""
+
+
+def load_yaml(path: Path, model: type[_Model]) -> _Model:
+    """Read `path` as `model`, or raise UserError with the line and key of every mistake."""
+    document = _Document(path)
+    values = document.read()
+    try:
+        return model.model_validate(values, context={"folder": path.absolute().parent})
+    except ValidationError as error:
+        problems = [document.describe(problem, model) for problem in error.errors()]
+        raise UserError("\n".join(problems[:20])) from None
+
+
+@dataclass
+class _Document:
+    path: Path
+    lines: dict[_Place, int] = field(default_factory=dict)
+
+    def read(self) -> Any:
+        try:
+            root = yaml.compose(self._text(), yaml.BaseLoader)
+        except yaml.YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            place = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+            raise UserError(
+                f"{self.path}{place}: this is not valid YAML. Indent with spaces, not tabs; put a "
+                "space after each colon; put 'single quotes' round a value that holds symbols."
+            ) from None
+        except RecursionError:
+            raise self._too_large() from None
+        return {} if root is None else self._value(root, ())
+
+    def describe(self, problem: ErrorDetails, model: type[BaseModel]) -> str:
+        place = problem["loc"]
+        advice = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "extra_forbidden":
+            allowed = _keys_at(model, place[:-1])
+            close = get_close_matches(str(place[-1]).lower(), allowed, n=1)
+            advice = f"unknown key; did you mean {close[0]}?" if close else "unknown key."
+            advice += f" Allowed here: {', '.join(allowed)}"
+        elif problem["type"] == "model_type":
+            advice = (
+                f"needs 'key: value' lines, with keys from: {', '.join(_keys_at(model, place))}"
+            )
+        elif problem["type"] == "float_parsing":
+            advice = "must be a number such as 0.5: with a decimal point, and no unit"
+        elif problem["type"] == "missing":
+            advice = "is needed but not given"
+        return self._at(place, advice)
+
+    def _at(self, place: _Place, advice: str) -> str:
+        known = next((place[:n] for n in range(len(place), 0, -1) if place[:n] in self.lines), None)
+        line = f", line {self.lines[known]}" if known else ""
+        key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in place)
+        return f"{self.path}{line}: {key + ': ' if key else ''}{advice}"
+
+    def _text(self) -> str:
+        try:
+            with self.path.open(encoding="utf-8-sig") as file:
+                text = file.read(MAX_BYTES + 1)
+        except UnicodeDecodeError:
+            raise UserError(f"{self.path} is not UTF-8 text. Save it again as UTF-8.") from None
+        except OSError as error:
+            raise UserError(
+                f"{self.path}: {error.strerror}. Check the path and its permissions."
+            ) from None
+        if len(text) > MAX_BYTES:
+            raise self._too_large()
+        return text
+
+    def _too_large(self) -> UserError:
+        return UserError(
+            f"{self.path} is too large for a settings file (over {MAX_BYTES:,} characters, "
+            f"{MAX_VALUES:,} values or {MAX_DEPTH} levels). Check that it is the right file."
+        )
+
+    def _value(self, node: yaml.Node, place: _Place) -> Any:
+        if len(place) > MAX_DEPTH or len(self.lines) > MAX_VALUES:
+            raise self._too_large()
+        self.lines.setdefault(place, node.start_mark.line + 1)
+        if isinstance(node, yaml.SequenceNode):
+            return [self._value(item, (*place, n)) for n, item in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            return dict(self._entries(node, place))
+        if not node.tag.startswith("tag:yaml.org"):
+            raise UserError(self._at(place, "put 'single quotes' round a value that starts with !"))
+        return node.value if getattr(node, "style", None) else _plain(node.value)
+
+    def _entries(self, node: yaml.MappingNode, place: _Place) -> Iterator[tuple[str, Any]]:
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise UserError(self._at(place, "a key must be a plain word"))
+            here = (*place, key.value)
+            if here in self.lines:
+                again = key.start_mark.line + 1
+                raise UserError(self._at(here, f"given again on line {again}; keep one of them"))
+            self.lines[here] = key.start_mark.line + 1
+            converted = self._value(value, here)
+            if converted is not None or value.value:  # A key left blank keeps its default.
+                yield key.value, converted
+
+
+def _plain(text: str) -> Any:
+    """A number only where it reads back as typed; the model decides what other text means.
+
+    YAML's own guesses would make 20:30 the number 1230, site 007 the number 7 and site NO false.
+    """
+    if _PLAIN_NUMBER.fullmatch(text):
+        number = float(text) if "." in text else int(text)
+        return number if str(number) == text else text
+    return _PLAIN_WORDS.get(text, text)
+
+
+def _keys_at(model: type[BaseModel], place: _Place) -> list[str]:
+    for part in place:
+        if isinstance(part, str) and part in model.model_fields:
+            model = next(_models_in(model.model_fields[part].annotation), model)
+    return [field.alias or name for name, field in model.model_fields.items()]
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    for argument in get_args(annotation):
+        yield from _models_in(argument)
+    if not get_args(annotation) and hasattr(annotation, "model_fields"):
+        yield annotation
