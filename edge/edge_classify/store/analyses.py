@@ -1,0 +1,99 @@
+"""Analyses of a recording, and the events that each found."""
+
+import json
+import sqlite3
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Self
+
+from edge_classify.detect.events import Event
+from edge_classify.store.database import Store
+from edge_classify.store.recordings import RecordingRow
+
+
+@dataclass(frozen=True, slots=True)
+class Method:
+    """All that decides which events a recording yields."""
+
+    model: str
+    thresholds: str
+    time_expansion: int
+
+    @classmethod
+    def of(cls, model_id: str, thresholds: Mapping[str, float], time_expansion: int = 1) -> Self:
+        return cls(model_id, json.dumps(dict(thresholds), sort_keys=True), time_expansion)
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    """An event, and the channel that heard it."""
+
+    channel: int
+    event: Event
+
+
+def find_analysis(store: Store, recording_id: int, method: Method) -> sqlite3.Row | None:
+    row: sqlite3.Row | None = store.db.execute(
+        "SELECT * FROM analyses"
+        " WHERE recording_id = ? AND model = ? AND thresholds = ? AND time_expansion = ?",
+        [recording_id, method.model, method.thresholds, method.time_expansion],
+    ).fetchone()
+    return row
+
+
+def begin_analysis(store: Store, recording_id: int, method: Method) -> int:
+    """Make an empty analysis the current one, in place of any earlier one by the same method."""
+    with store.transaction():
+        if earlier := find_analysis(store, recording_id, method):
+            store.db.execute("DELETE FROM analyses WHERE id = ?", [earlier["id"]])
+        [(analysis_id,)] = store.db.execute(
+            "INSERT INTO analyses VALUES (NULL, ?, ?, ?, ?, 0, 0, '') RETURNING id",
+            [recording_id, method.model, method.thresholds, method.time_expansion],
+        ).fetchall()
+        choose_analysis(store, recording_id, analysis_id)
+    return int(analysis_id)
+
+
+def choose_analysis(store: Store, recording_id: int, analysis_id: int) -> None:
+    """Make this the analysis whose events count."""
+    now = datetime.now(UTC).isoformat(timespec="microseconds")
+    with store.transaction():
+        store.db.execute("UPDATE analyses SET chosen_at = ? WHERE id = ?", [now, analysis_id])
+        store.db.execute(
+            "UPDATE recordings SET analysis_id = ? WHERE id = ?", [analysis_id, recording_id]
+        )
+
+
+def set_progress(store: Store, analysis_id: int, *, frames: int, analysed_s: float) -> None:
+    store.db.execute(
+        "UPDATE analyses SET frames = ?, analysed_s = ? WHERE id = ?",
+        [frames, analysed_s, analysis_id],
+    )
+
+
+def add_events(
+    store: Store,
+    analysis_id: int,
+    recording: RecordingRow,
+    detections: Sequence[Detection],
+    stored_time_s: Callable[[float], float] = float,
+) -> list[int]:
+    """Return the new events' ids. `stored_time_s` maps true time to time in the file as stored."""
+    ids = []
+    with store.transaction():
+        for detection in detections:
+            event = detection.event
+            stored_s = stored_time_s(event.offset_s)
+            stored_end_s = stored_time_s(event.offset_s + event.duration_s)
+            [(event_id,)] = store.db.execute(
+                "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                [
+                    *(analysis_id, detection.channel, event.offset_s, event.duration_s),
+                    *(round(stored_s, 6), round(stored_end_s - stored_s, 6)),
+                    *recording.time_and_night(event.offset_s),
+                    *(event.label, event.score, event.low_hz, event.high_hz),
+                ],
+            ).fetchall()
+            ids.append(event_id)
+    return ids

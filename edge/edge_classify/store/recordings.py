@@ -1,0 +1,104 @@
+"""What the store knows of each recording: a file, or a stretch of live listening."""
+
+import sqlite3
+from dataclasses import dataclass, fields
+from datetime import datetime, timedelta
+from typing import Literal
+
+from edge_classify.recorders.night import survey_night
+from edge_classify.store.database import Store
+
+ANALYSED = "analysed"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RecordingRow:
+    """The columns of `recordings`, which schema/1_results.sql explains."""
+
+    fingerprint: str
+    source: Literal["file", "live"]
+    file: str
+    path: str | None = None
+    status: str = ANALYSED
+    reason: str = ""
+    site: str = ""
+    recorder: str = ""
+    device: str = ""
+    start_time: datetime | None = None
+    site_time: datetime | None = None
+    doubtful_clock: bool = False
+    timezone: str | None = None
+    sample_rate: int | None = None
+    time_expansion: int = 1
+    channels: int | None = None
+    duration_s: float | None = None
+    stored_duration_s: float | None = None
+    triggered: bool = False
+    damaged: bool = False
+    latitude: float | None = None
+    longitude: float | None = None
+    temperature_c: float | None = None
+    battery_v: float | None = None
+    filter_low_hz: float | None = None
+    filter_high_hz: float | None = None
+
+    def time_at(self, offset_s: float) -> datetime | None:
+        return self.start_time and self.start_time + timedelta(seconds=offset_s)
+
+    def time_and_night(self, offset_s: float) -> tuple[str | None, str | None]:
+        """The `start_time` and `night` columns of something heard this far in."""
+        time = self.time_at(offset_s)
+        if time is None:
+            return None, None
+        at_site = self.site_time + timedelta(seconds=offset_s) if self.site_time else time
+        night = survey_night(at_site.replace(tzinfo=None))
+        return time.isoformat(timespec="milliseconds"), night.isoformat()
+
+
+_FIELDS = [field.name for field in fields(RecordingRow)]
+_TIMES = ["start_time", "site_time"]
+_COLUMNS = [*_FIELDS, "night"]
+_SAVE = f"""
+    INSERT INTO recordings ({", ".join(_COLUMNS)}) VALUES (:{", :".join(_COLUMNS)})
+    ON CONFLICT (fingerprint) DO UPDATE SET {", ".join(f"{c} = :{c}" for c in _COLUMNS)}
+    RETURNING id
+"""
+
+
+def find_recording(store: Store, fingerprint: str) -> sqlite3.Row | None:
+    query = "SELECT * FROM recordings WHERE fingerprint = ?"
+    row: sqlite3.Row | None = store.db.execute(query, [fingerprint]).fetchone()
+    return row
+
+
+def recording_row(stored: sqlite3.Row) -> RecordingRow:
+    values = {name: stored[name] for name in _FIELDS}
+    values |= {name: datetime.fromisoformat(stored[name]) for name in _TIMES if stored[name]}
+    return RecordingRow(**values)
+
+
+def save_recording(store: Store, recording: RecordingRow) -> int:
+    """Add or update a recording, and return its id. If its start has moved, so do its events."""
+    values = {name: getattr(recording, name) for name in _FIELDS}
+    values |= {name: values[name].isoformat() for name in _TIMES if values[name]}
+    values["night"] = recording.time_and_night(0)[1]
+    with store.transaction():
+        before = find_recording(store, recording.fingerprint)
+        if before and all(before[name] == value for name, value in values.items()):
+            return int(before["id"])
+        [(recording_id,)] = store.db.execute(_SAVE, values).fetchall()
+        if before and any(before[name] != values[name] for name in _TIMES):
+            _retime_events(store, recording_id, recording)
+    return int(recording_id)
+
+
+def _retime_events(store: Store, recording_id: int, recording: RecordingRow) -> None:
+    events = store.db.execute(
+        "SELECT events.id, offset_s FROM events JOIN analyses ON analyses.id = analysis_id"
+        " WHERE recording_id = ?",
+        [recording_id],
+    ).fetchall()
+    store.db.executemany(
+        "UPDATE events SET start_time = ?, night = ? WHERE id = ?",
+        [(*recording.time_and_night(offset_s), event_id) for event_id, offset_s in events],
+    )

@@ -1,0 +1,111 @@
+-- Times are ISO 8601 text, with an offset where one is known. Spans are true seconds: skipped
+-- silence is restored and time expansion undone. Channels count from 0.
+
+CREATE TABLE recordings (
+    id                INTEGER PRIMARY KEY,
+    fingerprint       TEXT NOT NULL UNIQUE,
+    source            TEXT NOT NULL CHECK (source IN ('file', 'live')),
+    file              TEXT NOT NULL,  -- Its place on the card.
+    path              TEXT,           -- Where it was last seen. Live audio has no path.
+    status            TEXT NOT NULL,
+    reason            TEXT NOT NULL,  -- Why it was not analysed, or how it was damaged.
+    site              TEXT NOT NULL,
+    recorder          TEXT NOT NULL,
+    device            TEXT NOT NULL,  -- Make and model.
+    start_time        TEXT,
+    site_time         TEXT,           -- What a clock at the site read at the start.
+    night             TEXT,
+    doubtful_clock    INTEGER NOT NULL,
+    timezone          TEXT,           -- The zone that the user gave, if any.
+    sample_rate       INTEGER,
+    time_expansion    INTEGER NOT NULL,
+    channels          INTEGER,
+    duration_s        REAL,
+    stored_duration_s REAL,           -- Its length as an audio editor shows it.
+    triggered         INTEGER NOT NULL,
+    damaged           INTEGER NOT NULL,
+    latitude          REAL,
+    longitude         REAL,
+    temperature_c     REAL,
+    battery_v         REAL,
+    filter_low_hz     REAL,
+    filter_high_hz    REAL,
+    analysis_id       INTEGER REFERENCES analyses ON DELETE SET NULL  -- The current one.
+);
+CREATE INDEX recordings_by_path ON recordings (path);
+CREATE INDEX recordings_by_analysis ON recordings (analysis_id);
+
+-- One way of analysing one recording. Earlier ways are kept, but only the current one counts.
+CREATE TABLE analyses (
+    id             INTEGER PRIMARY KEY,
+    recording_id   INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,
+    model          TEXT NOT NULL,
+    thresholds     TEXT NOT NULL,     -- JSON, with a key for every label that the model knows.
+    time_expansion INTEGER NOT NULL,
+    frames         INTEGER NOT NULL,  -- How much audio there was to analyse. A file can grow.
+    analysed_s     REAL NOT NULL,
+    chosen_at      TEXT NOT NULL,     -- When it last became current, in UTC.
+    UNIQUE (recording_id, model, thresholds, time_expansion)
+);
+
+CREATE TABLE events (
+    id                INTEGER PRIMARY KEY AUTOINCREMENT,  -- So that an id is never used twice.
+    analysis_id       INTEGER NOT NULL REFERENCES analyses ON DELETE CASCADE,
+    channel           INTEGER NOT NULL,
+    offset_s          REAL NOT NULL,
+    duration_s        REAL NOT NULL,
+    stored_offset_s   REAL NOT NULL,  -- The same span as an audio editor shows it.
+    stored_duration_s REAL NOT NULL,
+    start_time        TEXT,
+    night             TEXT,
+    label             TEXT NOT NULL,
+    score             REAL NOT NULL,
+    low_hz            REAL NOT NULL,
+    high_hz           REAL NOT NULL,
+    UNIQUE (analysis_id, offset_s, channel, label)
+);
+
+-- A mono WAV file at the true rate. Label and score repeat the event's, to rank clips by index.
+CREATE TABLE clips (
+    event_id   INTEGER PRIMARY KEY REFERENCES events ON DELETE CASCADE,
+    file       TEXT NOT NULL UNIQUE,  -- Below the results folder.
+    offset_s   REAL NOT NULL,         -- Where in the recording it begins.
+    size_bytes INTEGER NOT NULL,
+    label      TEXT NOT NULL,
+    score      REAL NOT NULL,
+    superseded INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX clips_by_worth ON clips (superseded, label, score);
+
+CREATE TABLE clip_totals (label TEXT PRIMARY KEY, size_bytes INTEGER NOT NULL);
+
+CREATE TRIGGER clip_added AFTER INSERT ON clips BEGIN
+    INSERT INTO clip_totals VALUES (new.label, new.size_bytes)
+    ON CONFLICT (label) DO UPDATE SET size_bytes = size_bytes + new.size_bytes;
+END;
+
+CREATE TRIGGER clip_removed AFTER DELETE ON clips BEGIN
+    UPDATE clip_totals SET size_bytes = size_bytes - old.size_bytes WHERE label = old.label;
+END;
+
+CREATE TRIGGER analysis_chosen AFTER UPDATE OF analysis_id ON recordings
+WHEN old.analysis_id IS NOT new.analysis_id BEGIN
+    UPDATE clips SET superseded = 1
+    WHERE event_id IN (SELECT id FROM events WHERE analysis_id = old.analysis_id);
+    UPDATE clips SET superseded = 0
+    WHERE event_id IN (SELECT id FROM events WHERE analysis_id = new.analysis_id);
+END;
+
+CREATE VIEW current_recordings AS
+SELECT recordings.*, model, thresholds, coalesce(analysed_s, 0.0) AS analysed_s
+FROM recordings LEFT JOIN analyses ON analyses.id = recordings.analysis_id;
+
+CREATE VIEW current_events AS
+SELECT events.*,
+       recordings.id AS recording_id, fingerprint, source, recordings.file, path, site, recorder,
+       sample_rate, recordings.time_expansion, doubtful_clock, latitude, longitude, model,
+       clips.file AS clip, clips.offset_s AS clip_offset_s
+FROM events
+JOIN recordings ON recordings.analysis_id = events.analysis_id
+JOIN analyses ON analyses.id = events.analysis_id
+LEFT JOIN clips ON clips.event_id = events.id;
