@@ -1,0 +1,24 @@
+"""The edge-train program."""
+
+import os
+
+import click
+
+from edge_classify.cli.shell import Program
+from edge_classify.errors import require_extra
+
+_COMMANDS = ["fit", "evaluate", "experiment", "mine", "preview", "discover"]
+
+
+@click.group(cls=Program, package="edge_classify_train.cli", names=_COMMANDS)
+@click.version_option(package_name="edge-classify")
+def main() -> None:
+    """Train a model on your own species, and measure how good it is.
+
+    \b
+    Train:    edge-train fit my-calls --out mine.tflite
+    Use it:   edge-classify /media/sd --model mine.tflite
+    """
+    require_extra("train", "tensorflow", "keras", "sklearn", "matplotlib")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

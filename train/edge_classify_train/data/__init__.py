@@ -1,0 +1,1 @@
+"""Labelled recordings: reading them as users keep them, splitting them, cutting them up."""

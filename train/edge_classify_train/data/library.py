@@ -1,0 +1,110 @@
+"""A reference library: recordings, and what people said is in them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+NOISE = "noise"
+_NEGATIVE_NAMES = {NOISE, "background", "background noise"}
+
+
+def is_negative(label: str) -> bool:
+    """Whether this class shows what a model must stay quiet on."""
+    return label.replace("_", " ").strip().casefold() in _NEGATIVE_NAMES
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A labelled stretch of a recording, in true time and true frequency."""
+
+    start_s: float
+    end_s: float
+    label: str
+    low_hz: float | None = None
+    high_hz: float | None = None
+
+    def overlaps(self, start_s: float, end_s: float) -> bool:
+        return self.start_s < end_s and start_s < self.end_s
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One channel of one recording, with a label for all of it, or timed calls, or both.
+
+    Entries that share a `group` (an animal, a night, a site) are never parted by a split.
+    `columns` holds the entry's manifest row, keyed in lower case.
+    """
+
+    path: Path
+    group: str
+    label: str | None = None
+    calls: tuple[Call, ...] = ()
+    channel: int = 0
+    evaluate_only: bool = False
+    time_expansion: int | None = None
+    columns: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    @property
+    def labels(self) -> set[str]:
+        return {call.label for call in self.calls} or ({self.label} if self.label else set())
+
+    def relabelled(self, rename: Callable[[str], str]) -> "Entry":
+        calls = tuple(replace(call, label=rename(call.label)) for call in self.calls)
+        return replace(self, label=self.label and rename(self.label), calls=calls)
+
+
+@dataclass(frozen=True, slots=True)
+class LeftOut:
+    path: Path
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Library:
+    """`entries` may be learned from. `held_out` may only ever be tested on."""
+
+    source: Path
+    entries: tuple[Entry, ...]
+    held_out: tuple[Entry, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
+
+    @classmethod
+    def of(cls, source: Path, found: Iterable[Entry | LeftOut]) -> "Library":
+        """Sort what a reader found, and give each class one spelling."""
+        items = list(found)
+        entries = _spelled_alike([item for item in items if isinstance(item, Entry)])
+        return cls(
+            source,
+            entries=tuple(entry for entry in entries if not entry.evaluate_only),
+            held_out=tuple(entry for entry in entries if entry.evaluate_only),
+            left_out=tuple(item for item in items if isinstance(item, LeftOut)),
+        )
+
+    @property
+    def labels(self) -> list[str]:
+        """The classes that a model would report, so without the negative one."""
+        found = {label for entry in self.entries for label in entry.labels}
+        return sorted(label for label in found if not is_negative(label))
+
+    @property
+    def negative_label(self) -> str | None:
+        found = (label for entry in self.entries for label in entry.labels)
+        return next(filter(is_negative, found), None)
+
+
+def label_key(label: str) -> str:
+    """Equal for spellings of one class. Case tells single letters apart, as in song syllables."""
+    if is_negative(label):
+        return NOISE
+    words = " ".join(label.replace("_", " ").split())
+    return words.casefold() if len(words) > 1 else words
+
+
+def _spelled_alike(entries: list[Entry]) -> list[Entry]:
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for entry in entries:
+        for label in filter(None, [entry.label, *(call.label for call in entry.calls)]):
+            spellings[label_key(label)][label] += 1
+    commonest = {key: counts.most_common(1)[0][0] for key, counts in spellings.items()}
+    return [entry.relabelled(lambda label: commonest[label_key(label)]) for entry in entries]
