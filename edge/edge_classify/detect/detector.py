@@ -1,0 +1,58 @@
+"""The detector that cards and microphones share."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_classify.detect.events import Event, EventTracker
+from edge_classify.detect.model import Model
+from edge_classify.detect.spectrogram import StreamingSpectrogram
+from edge_classify.detect.windows import Window, Windower
+
+
+class Detector:
+    """Finds the events in one channel. Each method returns those that have just ended."""
+
+    def __init__(self, model: Model, sample_rate: int) -> None:
+        info = model.info
+        self._network = model.network
+        self._spectrogram = StreamingSpectrogram(sample_rate, info.front_end)
+        self._windower = Windower(info.front_end)
+        self._trackers = {
+            info.labels.index(label): EventTracker(
+                label, threshold, info.front_end, self._spectrogram.column_s, sample_rate / 2
+            )
+            for label, threshold in info.thresholds.items()
+        }
+        self.best_scores = np.zeros(len(info.labels), np.float32)
+        """Each label's highest score so far, whether or not it made an event."""
+
+    @property
+    def open_events(self) -> list[Event]:
+        """The events that are still growing, as they stand."""
+        return [event for tracker in self._trackers.values() for event in tracker.open_events]
+
+    def feed(self, samples: NDArray[Any]) -> list[Event]:
+        """Take the next samples: signed integers or floats, any number of them."""
+        return self._score(self._windower.feed(self._spectrogram.feed(samples)))
+
+    def skip(self, frames: int) -> list[Event]:
+        """Let time pass that was not recorded."""
+        return self._score(self._windower.feed(self._spectrogram.skip(frames)))
+
+    def finish(self) -> list[Event]:
+        """Analyse what is left of the last window, and end the stream."""
+        events = self._score(self._windower.feed(self._spectrogram.finish()))
+        events += self._score(self._windower.finish())
+        return events + [event for tracker in self._trackers.values() for event in tracker.close()]
+
+    def _score(self, windows: Iterable[Window]) -> list[Event]:
+        events = []
+        for window in windows:
+            scores = self._network(window.picture)
+            np.maximum(self.best_scores, scores.max(axis=(0, 1)), out=self.best_scores)
+            for index, tracker in self._trackers.items():
+                events += tracker.add(window, scores[:, :, index])
+        return events

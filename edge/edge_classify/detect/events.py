@@ -1,0 +1,126 @@
+"""Scored windows to events."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_classify.detect.front_end import FrontEnd
+from edge_classify.detect.windows import Window
+
+MAX_EVENT_S = 5.0
+"""Longer activity becomes several events. A model with longer windows gets two of them."""
+
+_CALL_DEPTH_DB = 20  # A call reaches this far below its loudest point,
+_CLEAR_OF_NOISE_DB = 12  # but not down to where noise alone has its peaks.
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """A run of calls with one label. `score` is that of its best window."""
+
+    label: str
+    offset_s: float
+    duration_s: float
+    score: float
+    low_hz: float
+    high_hz: float
+
+
+@dataclass(frozen=True, slots=True)
+class _Box:
+    first_column: int
+    end_column: int
+    first_band: int
+    end_band: int
+    score: float
+
+    def joined(self, other: "_Box") -> "_Box":
+        return _Box(
+            min(self.first_column, other.first_column),
+            max(self.end_column, other.end_column),
+            min(self.first_band, other.first_band),
+            max(self.end_band, other.end_band),
+            max(self.score, other.score),
+        )
+
+
+class EventTracker:
+    """Merges the neighbouring windows in which one label passes its threshold."""
+
+    def __init__(
+        self, label: str, threshold: float, front_end: FrontEnd, column_s: float, top_hz: float
+    ) -> None:
+        self._label = label
+        self._threshold = threshold
+        self._front_end = front_end
+        self._column_s = column_s
+        self._edges_hz = np.minimum(front_end.band_edges_hz, top_hz)
+        self._max_columns = max(int(MAX_EVENT_S / column_s), 2 * front_end.columns)
+        self._open: _Box | None = None
+        self._reported_to = 0
+        self._next_window = 0
+
+    @property
+    def open_events(self) -> list[Event]:
+        """The event that is still growing, as it stands, if there is one."""
+        if (box := self._open) is None:
+            return []
+        event = Event(
+            self._label,
+            offset_s=round(box.first_column * self._column_s, 6),
+            duration_s=round((box.end_column - box.first_column) * self._column_s, 6),
+            score=round(box.score, 3),
+            low_hz=round(float(self._edges_hz[box.first_band]), 1),
+            high_hz=round(float(self._edges_hz[box.end_band]), 1),
+        )
+        return [event]
+
+    def add(self, window: Window, scores: NDArray[np.float32]) -> list[Event]:
+        """Take this label's scores by time and frequency, and return the events that have ended."""
+        ended = [] if window.first_column == self._next_window else self.close()
+        self._next_window = window.first_column + self._front_end.hop_columns
+        box = self._locate(window, scores)
+        if box and self._open and box.end_column - self._open.first_column > self._max_columns:
+            ended += self.close()
+            box = self._locate(window, scores)
+        if box is None:
+            return ended + self.close()
+        self._open = box.joined(self._open) if self._open else box
+        return ended
+
+    def close(self) -> list[Event]:
+        events = self.open_events
+        if self._open:
+            self._reported_to = self._open.end_column
+        self._open = None
+        return events
+
+    def _locate(self, window: Window, scores: NDArray[np.float32]) -> _Box | None:
+        """The extent of the sound in the cells that pass, less what an earlier event holds."""
+        score = float(scores.max())
+        if score < self._threshold:
+            return None
+        columns, bands = window.picture.shape
+        passed = scores >= min(self._threshold, 0.5)
+        passed = passed.take(np.arange(bands) * scores.shape[1] // bands, axis=1)
+        passed = passed.take(np.arange(window.columns) * scores.shape[0] // columns, axis=0)
+        level = window.picture[: window.columns] * passed
+        peak = float(level.max())
+        if peak == 0:
+            return None
+        per_db = 1 / self._front_end.range_db
+        clear = min(_CLEAR_OF_NOISE_DB * per_db, 0.85 * peak)
+        first = max(0, self._reported_to - window.first_column)
+        sound = level[first:] >= max(peak - _CALL_DEPTH_DB * per_db, clear)
+        [when], [where] = sound.any(axis=1).nonzero(), sound.any(axis=0).nonzero()
+        if not len(when):
+            return None
+        start = window.first_column + first
+        return _Box(
+            start + int(when[0]),
+            start + int(when[-1]) + 1,
+            int(where[0]),
+            int(where[-1]) + 1,
+            score,
+        )

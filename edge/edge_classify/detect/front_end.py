@@ -1,0 +1,69 @@
+"""How sound becomes the picture that a network sees. These settings travel in the model file."""
+
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Power = NDArray[np.float32]
+"""Power by column and band. A column in which nothing was recorded is NaN."""
+
+Picture = NDArray[np.float32]
+"""One window by column and band, from 0 (at the floor, or not recorded) to 1."""
+
+
+class FrontEnd(BaseModel):
+    """Stated in seconds and hertz, so that every sample rate gives the same picture."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    frame_s: float = Field(0.004, ge=0.0005, le=0.5)
+    """Length of one Fourier transform. Frames overlap by half."""
+    frames_per_column: int = Field(2, ge=1, le=64)
+    columns: int = Field(250, ge=8, le=2048, multiple_of=2)
+    """Columns in a window. Windows overlap by half."""
+    low_hz: float = Field(0, ge=0)
+    high_hz: float = Field(128_000, gt=0, le=500_000)
+    bands: int = Field(128, ge=8, le=1024)
+    scale: Literal["linear", "mel"] = "linear"
+    level: Literal["floor", "peak"] = "floor"
+    """Decibels above each band's noise floor, or within `range_db` of the window's peak."""
+    range_db: float = Field(60, ge=10, le=120)
+    floor_s: float = Field(8, gt=0, le=120)
+    """How far back the noise floor looks. It has to outlast the longest call."""
+    min_sample_rate: int = Field(96_000, ge=1000)
+
+    @model_validator(mode="after")
+    def _check_extent(self) -> Self:
+        if self.low_hz >= min(self.high_hz, self.min_sample_rate / 2):
+            raise ValueError("low_hz must lie below high_hz and below half of min_sample_rate")
+        if self.window_s > 60:
+            raise ValueError(f"a window of {self.window_s:g} s is over the limit of 60 s")
+        return self
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.columns, self.bands
+
+    @property
+    def column_s(self) -> float:
+        return self.frame_s / 2 * self.frames_per_column
+
+    @property
+    def window_s(self) -> float:
+        return self.column_s * self.columns
+
+    @property
+    def hop_columns(self) -> int:
+        return self.columns // 2
+
+    @property
+    def floor_columns(self) -> int:
+        return max(self.columns, round(self.floor_s / self.column_s))
+
+    @property
+    def band_edges_hz(self) -> NDArray[np.float64]:
+        if self.scale == "linear":
+            return np.linspace(self.low_hz, self.high_hz, self.bands + 1)
+        return np.geomspace(700 + self.low_hz, 700 + self.high_hz, self.bands + 1) - 700

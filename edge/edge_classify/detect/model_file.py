@@ -1,0 +1,87 @@
+"""The model file: a TFLite flatbuffer, with its description in a zip appended to it."""
+
+import io
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+from edge_classify.detect.front_end import FrontEnd
+from edge_classify.errors import UserError
+
+FORMAT_VERSION = 1
+BUNDLED_MODEL = Path(__file__).with_name("starter.tflite")
+MAX_MODEL_BYTES = 1 << 30
+_MAX_DESCRIPTION_BYTES = 16 << 20
+_DESCRIPTION = "edge-classify.json"
+_REMEDY = "Use a .tflite file written by edge-train or edge-quantize, or copy it again."
+
+
+class ModelInfo(BaseModel):
+    """All that is needed, beside the network, to turn sound into labelled events."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    labels: tuple[str, ...] = Field(min_length=1)
+    """In the order of the network's outputs."""
+    thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]]
+    """The score that makes an event. A label without one, such as noise, never makes any."""
+    front_end: FrontEnd = FrontEnd()
+    provenance: dict[str, JsonValue] = {}
+
+    @model_validator(mode="after")
+    def _check_labels(self) -> Self:
+        if len(set(self.labels)) < len(self.labels):
+            raise ValueError("a label is repeated")
+        if unknown := self.thresholds.keys() - set(self.labels):
+            raise ValueError(f"thresholds for labels that it lacks: {', '.join(sorted(unknown))}")
+        return self
+
+
+def pack(flatbuffer: bytes, info: ModelInfo) -> bytes:
+    """The contents of a model file. Equal arguments give equal bytes."""
+    description = {"format_version": FORMAT_VERSION, **info.model_dump(mode="json")}
+    content = io.BytesIO(flatbuffer)
+    with zipfile.ZipFile(content, "a") as archive:
+        archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(description, indent=1))
+        archive.writestr(zipfile.ZipInfo("labels.txt"), "\n".join(info.labels) + "\n")
+    return content.getvalue()
+
+
+def read_content(path: Path) -> bytes:
+    if not path.is_file():
+        raise UserError(f"{path}: there is no such model file. Check the path.")
+    if path.stat().st_size > MAX_MODEL_BYTES:
+        raise UserError(f"{path}: over 1 GiB, which is too large for a model. {_REMEDY}")
+    return path.read_bytes()
+
+
+def read_info(content: bytes, origin: str) -> ModelInfo:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive, archive.open(_DESCRIPTION) as member:
+            description = dict(json.loads(member.read(_MAX_DESCRIPTION_BYTES)))
+        version = description.pop("format_version")
+        if version > FORMAT_VERSION:
+            raise UserError(
+                f"{origin}: its model format ({version}) is newer than this program reads "
+                f"({FORMAT_VERSION}). Upgrade edge-classify."
+            )
+        return ModelInfo.model_validate(description)
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        KeyError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise not_a_model(origin, "its labels and settings are missing or damaged") from error
+
+
+def not_a_model(origin: str, cause: str) -> UserError:
+    return UserError(f"{origin}: not a usable model, as {cause}. {_REMEDY}")

@@ -1,0 +1,62 @@
+"""An int8 network on LiteRT."""
+
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_classify.detect.front_end import Picture
+
+if platform.machine() == "armv7l":
+    from tflite_runtime.interpreter import Interpreter
+else:
+    from ai_edge_litert.interpreter import Interpreter
+
+ScoreMap = NDArray[np.float32]
+"""Scores by time, frequency and label. A network that does not say where gives a single cell."""
+
+
+@contextmanager
+def muted_stderr() -> Iterator[None]:
+    """Hide what native code says to programmers, which no setting turns off."""
+    original = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as sink:
+            os.dup2(sink.fileno(), 2)
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
+
+
+class Network:
+    """Runs on one thread. Raises ValueError or RuntimeError for a flatbuffer that it cannot run."""
+
+    def __init__(self, flatbuffer: bytes) -> None:
+        with muted_stderr():
+            self._interpreter = Interpreter(model_content=flatbuffer, num_threads=1)
+            self._interpreter.allocate_tensors()
+        [source] = self._interpreter.get_input_details()
+        [result] = self._interpreter.get_output_details()
+        if source["dtype"] != np.int8 or result["dtype"] != np.int8:
+            raise ValueError("its input and output are not int8")
+        self.input_shape = tuple(int(size) for size in source["shape"])
+        _, *cells, self.label_count = (int(size) for size in result["shape"])
+        self._map_shape = (*(cells or (1, 1)), self.label_count)
+        self._input, self._output = source["index"], result["index"]
+        self._input_scale, self._input_zero = source["quantization"]
+        self._output_scale, self._output_zero = result["quantization"]
+
+    def __call__(self, picture: Picture) -> ScoreMap:
+        steps = picture * np.float32(1 / self._input_scale)
+        steps += self._input_zero
+        np.rint(steps, out=steps).clip(-128, 127, out=steps)
+        self._interpreter.set_tensor(self._input, steps.astype(np.int8).reshape(self.input_shape))
+        self._interpreter.invoke()
+        output = self._interpreter.get_tensor(self._output).reshape(self._map_shape)
+        scores: ScoreMap = (output.astype(np.float32) - self._output_zero) * self._output_scale
+        return scores

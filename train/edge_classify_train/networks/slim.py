@@ -1,0 +1,61 @@
+"""The slim Conv10: the paper's five blocks of two convolutions, at a Pi's budget."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+FILTERS = (16, 24, 32, 48, 64)
+CELL = 16
+"""Columns, and bands, of the picture behind each cell of the score map."""
+
+_PITCH_WAVES = 4
+
+
+def _convolve(x: Any, filters: int, name: str, **options: Any) -> Any:
+    x = layers.Conv2D(filters, 3, padding="same", use_bias=False, name=name, **options)(x)
+    x = layers.BatchNormalization(momentum=0.9, name=f"{name}_norm")(x)
+    return layers.ReLU(6, name=f"{name}_relu")(x)  # Bounded, so that int8 keeps fine steps.
+
+
+def _add_pitch(x: Any) -> Any:
+    """Mark each band with its height, which a convolution cannot otherwise tell."""
+    _, _, bands, filters = x.shape
+    height = np.sqrt((np.arange(bands) + 0.5) / bands)
+    marks = np.zeros((1, 1, bands, filters), np.float32)
+    marks[..., :_PITCH_WAVES] = 2 * np.cos(np.pi * np.outer(height, 1 + np.arange(_PITCH_WAVES)))
+    return ops.add(x, marks)
+
+
+def slim_features(shape: tuple[int, int], filters: Sequence[int] = FILTERS) -> keras.Model:
+    """From pictures of `shape` to features by time and frequency, a cell for each 16 by 16."""
+    pictures = keras.Input((*shape, 1))
+    x = _convolve(pictures, filters[0] // 2, "block1_conv1", strides=2)
+    x = _convolve(x, filters[0], "block1_conv2", strides=2)
+    x = _convolve(x, filters[1], "block2_conv1")
+    x = _convolve(x, filters[1], "block2_conv2")
+    x = _add_pitch(layers.MaxPool2D(padding="same")(x))
+    x = _convolve(x, filters[2], "block3_conv1")
+    x = _convolve(x, filters[2], "block3_conv2")
+    x = layers.MaxPool2D(padding="same")(x)
+    x = _convolve(x, filters[3], "block4_conv1")
+    detail = _convolve(x, filters[3], "block4_conv2")
+    # The last block sees the rhythm of the whole window, and hands it back to every cell.
+    x = layers.MaxPool2D((2, 1), padding="same")(detail)
+    x = _convolve(x, filters[4], "block5_conv1")
+    x = _convolve(x, filters[3], "block5_conv2")
+    rhythm = layers.MaxPool2D((x.shape[1], 1))(x)
+    return keras.Model(pictures, layers.Add()([detail, rhythm]), name="slim_features")
+
+
+def slim_conv10(shape: tuple[int, int], label_count: int, *, located: bool = False) -> keras.Model:
+    """Independent scores per label: for each cell if `located`, else the best over the cells."""
+    features = slim_features(shape)
+    x = layers.Conv2D(64, 1, activation="relu6", name="mix")(features.output)
+    unlikely = keras.initializers.Constant(-3)
+    x = layers.Conv2D(label_count, 1, bias_initializer=unlikely, name="logits")(x)
+    if not located:
+        x = layers.GlobalMaxPool2D()(x)
+    return keras.Model(features.input, layers.Activation("sigmoid")(x), name="slim_conv10")
