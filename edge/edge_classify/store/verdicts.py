@@ -1,0 +1,92 @@
+"""People's verdicts on events. schema/3_review.sql says which events each one speaks for."""
+
+import sqlite3
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+
+from edge_classify.errors import UserError
+from edge_classify.store.database import Store
+
+MAX_LABEL_CHARACTERS = 100
+
+_SPAN = "fingerprint, time_expansion, channel, offset_s, duration_s, low_hz, high_hz, label"
+
+
+def confirm(store: Store, event_id: int) -> int:
+    """Agree with the model. Like `reject` and `relabel`, returns the id that `undo` takes."""
+    return _judge(store, event_id, find_event(store, event_id)["label"])
+
+
+def reject(store: Store, event_id: int) -> int:
+    return _judge(store, event_id, None)
+
+
+def relabel(store: Store, event_id: int, name: str) -> int:
+    return _judge(store, event_id, _label_for(store, name))
+
+
+def undo(store: Store, verdict_ids: Iterable[int]) -> None:
+    with store.transaction():
+        store.db.executemany("UPDATE verdicts SET undone = 1 WHERE id = ?", zip(verdict_ids))
+
+
+def merge_verdicts(db: sqlite3.Connection, other: str) -> None:
+    """Take in the verdicts of the database attached as `other`. What either undid stays undone."""
+    columns = f"{_SPAN}, final_label, judged_at, undone"
+    db.execute(
+        f"INSERT INTO main.verdicts ({columns}) SELECT {columns} FROM {other}.verdicts WHERE TRUE"
+        " ON CONFLICT DO UPDATE SET undone = 1 WHERE excluded.undone AND NOT undone"
+    )
+
+
+def find_event(store: Store, event_id: int) -> sqlite3.Row:
+    query = "SELECT * FROM judged_events WHERE id = ?"
+    event: sqlite3.Row | None = store.db.execute(query, [event_id]).fetchone()
+    if event is None:
+        raise UserError(
+            "This event is no longer among the results: its recording may have been "
+            "analysed again. Reload the page."
+        )
+    return event
+
+
+def known_labels(store: Store) -> list[str]:
+    """Every label that a current model knows or a person has given."""
+    rows = store.db.execute(
+        "SELECT key FROM (SELECT DISTINCT thresholds FROM current_recordings), json_each(thresholds)"
+        " UNION SELECT final_label FROM rulings WHERE final_label IS NOT NULL ORDER BY 1"
+    )
+    return [label for (label,) in rows]
+
+
+def label_key(label: str) -> str:
+    """What all the ways of typing one label have in common."""
+    return " ".join(label.replace("_", " ").casefold().split())
+
+
+def _label_for(store: Store, name: str) -> str:
+    """A name already in use keeps its spelling, so that one species is not counted as two."""
+    name = " ".join(name.split())
+    if not 0 < len(name) <= MAX_LABEL_CHARACTERS or not name.isprintable():
+        raise UserError(f"A label needs 1 to {MAX_LABEL_CHARACTERS} printable characters.")
+    spellings = {label_key(label): label for label in known_labels(store)}
+    return spellings.get(label_key(name), name)
+
+
+def _judge(store: Store, event_id: int, final_label: str | None) -> int:
+    with store.transaction():
+        judged_at = _next_time(store, find_event(store, event_id)["fingerprint"])
+        [(verdict_id,)] = store.db.execute(
+            f"INSERT INTO verdicts ({_SPAN}, final_label, judged_at)"
+            f" SELECT {_SPAN}, ?, ? FROM current_events WHERE id = ? RETURNING id",
+            [final_label, judged_at.isoformat(timespec="microseconds"), event_id],
+        ).fetchall()
+    return int(verdict_id)
+
+
+def _next_time(store: Store, fingerprint: str) -> datetime:
+    """Now, unless a clock that runs behind would let an older verdict outrank this one."""
+    query = "SELECT max(judged_at) FROM verdicts WHERE fingerprint = ?"
+    [latest] = store.db.execute(query, [fingerprint]).fetchone()
+    now = datetime.now(UTC)
+    return max(now, datetime.fromisoformat(latest) + timedelta(microseconds=1)) if latest else now
