@@ -1,0 +1,123 @@
+"""Weather, movement, birds and people, as an ultrasonic microphone hears them."""
+
+import numpy as np
+from numpy.random import Generator
+
+from edge_classify_train.synth.signals import (
+    RATE,
+    Voice,
+    Wave,
+    beats,
+    decay,
+    filtered,
+    hiss,
+    lay,
+    log_uniform,
+    overtones_db,
+    progress,
+    reflected,
+    silence,
+    swell,
+    wander,
+    whistle,
+)
+
+
+def _impact(rng: Generator, centre_hz: float, ring_s: float) -> Wave:
+    samples = round(min(8 * ring_s, 0.06) * RATE) + 256
+    strike = np.pad(hiss(rng, samples) * decay(samples, ring_s), (256, 0))
+    return filtered(strike, centre_hz, log_uniform(rng, 0.35, 3), rng.uniform(0.8, 2))
+
+
+def rain(rng: Generator, seconds: float) -> Wave:
+    """Drops on leaves and on the case, at random."""
+    scene = silence(seconds)
+    centre_hz, ring_s = log_uniform(rng, 6e3, 60e3), log_uniform(rng, 0.00005, 0.004)
+    drops = [
+        _impact(rng, centre_hz * log_uniform(rng, 0.6, 1.6), ring_s * log_uniform(rng, 0.4, 2.5))
+        for _ in range(8)
+    ]
+    for at_s in rng.uniform(0, seconds, 1 + int(seconds * log_uniform(rng, 1, 150))):
+        lay(scene, drops[rng.integers(len(drops))], at_s, rng.normal(0, 7))
+    return scene
+
+
+def rustling(rng: Generator, seconds: float) -> Wave:
+    """Leaves, grass or cloth: gusts of crackle."""
+    samples = len(progress(seconds))
+    gusts = rng.uniform(0.2, 0.9) * wander(rng, samples, log_uniform(rng, 1, 25))
+    crackle = rng.uniform(0, 0.7) * wander(rng, samples, log_uniform(rng, 80, 1500))
+    sound = hiss(rng, samples) * 10 ** (gusts + crackle).astype(np.float32)
+    return filtered(sound, log_uniform(rng, 4e3, 50e3), rng.uniform(0.6, 3), rng.uniform(1, 2))
+
+
+def keys(rng: Generator, seconds: float) -> Wave:
+    """Struck metal: a click, and partials in no harmonic order that ring on."""
+    scene = silence(seconds)
+    clinks = []
+    for _ in range(rng.integers(1, 5)):
+        ring_s = log_uniform(rng, 0.002, 0.04)
+        samples = round(7 * ring_s * RATE)
+        clink = hiss(rng, samples) * decay(samples, 0.0004) * rng.uniform(0.5, 4)
+        for _ in range(rng.integers(5, 14)):
+            turn = np.float32(2 * np.pi * log_uniform(rng, 4e3, 100e3) / RATE)
+            partial = np.sin(turn * np.arange(samples, dtype=np.float32))
+            lay(clink, partial * decay(samples, ring_s * rng.uniform(0.3, 1)), 0, rng.normal(-6, 6))
+        clinks.append(clink)
+    for at_s in rng.uniform(0, seconds, 1 + int(seconds * log_uniform(rng, 1, 40))):
+        lay(scene, clinks[rng.integers(len(clinks))], at_s, rng.normal(0, 6))
+    return scene
+
+
+def birdsong(rng: Generator, seconds: float) -> Wave:
+    """Notes below 11 kHz, whose harmonics reach far above hearing."""
+    scene = silence(seconds)
+    pitch_hz, note_s = log_uniform(rng, 2e3, 8.5e3), log_uniform(rng, 0.012, 0.3)
+    harmonics_db = overtones_db(rng, 8, rng.uniform(4, 22))
+    repeats = rng.uniform(0, 1)
+    note = None
+    for at_s in beats(rng, seconds, note_s * log_uniform(rng, 1.2, 6), rng.uniform(0.02, 0.4)):
+        if note is None or rng.random() > repeats:
+            along = progress(note_s * rng.uniform(0.6, 1.3))
+            octaves = rng.normal(0, 0.5) * (along - 0.5) + rng.uniform(0, 0.25) * wander(
+                rng, len(along), log_uniform(rng, 10, 200)
+            )
+            contour_hz = np.minimum(pitch_hz * 2**octaves, 11e3)
+            note = whistle(contour_hz, swell(len(along), *rng.uniform(0.1, 0.5, 2)), harmonics_db)
+        lay(scene, note, at_s, rng.normal(0, 3))
+    return reflected(rng, scene)
+
+
+def speech(rng: Generator, seconds: float) -> Wave:
+    """Vowels, and the hissed consonants that reach above hearing."""
+    scene = silence(seconds)
+    voice_hz = rng.uniform(90, 260)
+    for at_s in beats(rng, seconds, rng.uniform(0.15, 0.35), 0.4):
+        sound = silence(rng.uniform(0.04, 0.2))
+        if rng.random() < 0.6:
+            sound[:: int(RATE / voice_hz * rng.uniform(0.85, 1.15))] = 100
+            sound = filtered(sound, rng.uniform(500, 2500), rng.uniform(0.5, 1.2), 1)
+        else:
+            sound = filtered(
+                hiss(rng, len(sound)), rng.uniform(5e3, 13e3), rng.uniform(0.4, 1), 1.2
+            )
+        envelope = swell(len(sound), rng.uniform(0.02, 0.4), 0.4).astype(np.float32)
+        lay(scene, sound * envelope, at_s, rng.normal(0, 4))
+    return scene
+
+
+def clipping(rng: Generator, seconds: float) -> Wave:
+    """An audible sound too loud for the recorder, which adds harmonics all the way up."""
+    sound = (birdsong if rng.random() < 0.75 else speech)(rng, seconds)
+    limit = float(np.abs(sound).max()) * rng.uniform(0.1, 0.85)
+    return sound.clip(-limit * rng.uniform(0.7, 1), limit)
+
+
+SURROUNDINGS: dict[Voice, float] = {
+    rain: 3,
+    rustling: 3,
+    keys: 1.5,
+    birdsong: 2,
+    speech: 0.7,
+    clipping: 1.5,
+}
