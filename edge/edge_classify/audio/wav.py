@@ -1,0 +1,143 @@
+"""The header of a WAV or RF64 file, trusted only as far as the file bears it out."""
+
+import struct
+from io import BytesIO
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+from edge_classify.audio import riff
+from edge_classify.audio.layout import Container, Encoding, Layout
+from edge_classify.audio.limits import MAX_CHUNKS, MAX_METADATA_BYTES, BadAudio, check_format
+
+_WANTED = (b"fmt ", b"ds64", b"LIST", b"guan", b"wamd", b"bext")
+_EXTENSIBLE = 0xFFFE
+_ENCODINGS = {
+    (1, 1): Encoding.UINT8,
+    (1, 2): Encoding.INT16,
+    (1, 3): Encoding.INT24,
+    (1, 4): Encoding.INT32,
+    (3, 4): Encoding.FLOAT32,
+    (3, 8): Encoding.FLOAT64,
+}
+_UNKNOWN_SIZE = 0xFFFFFFFF
+# Some healthy recorders count the RIFF header itself, or a pad byte that they do not write.
+_RIFF_SLACK_BYTES = 8
+_STRAY_BYTES = 512
+
+
+def is_wav(head: bytes) -> bool:
+    return head[:4] in (b"RIFF", b"RF64", b"BW64") and head[8:12] == b"WAVE"
+
+
+class Wav:
+    """Reads the metadata at once, so that it outlives a `container()` that finds no audio."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.metadata: dict[bytes, bytes] = {}
+        self._file = file
+        self._file_bytes = riff.size_of(file)
+        self._riff_end = int.from_bytes(riff.read_at(file, 4, 4), "little") + 8
+        self._damage: list[str] = []
+        self._audio = self._sound = range(0)
+        self._data = self._collect(12)
+        if self._data:
+            self._measure(self._data)
+
+    def container(self, path: Path) -> Container:
+        fmt = self.metadata.get(b"fmt ", b"")
+        if len(fmt) < 16 or not self._data:
+            raise BadAudio(
+                "The WAV header is cut short or damaged, or has more than "
+                f"{MAX_CHUNKS:,} chunks: no audio can be found."
+            )
+        tag, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", fmt)
+        if tag == _EXTENSIBLE:
+            tag = int.from_bytes(fmt[24:26], "little")
+        check_format(rate, channels)
+        encoding = _ENCODINGS.get((tag, -(-bits // 8)))
+        if encoding is None:
+            raise BadAudio(
+                f"The audio is compressed or of an unknown kind (format {tag:#06x}, {bits} bits).",
+                "Convert it to plain WAV with the recorder maker's software "
+                "(Kaleidoscope, for W4V).",
+            )
+        frame_bytes = channels * encoding.width_bytes
+        frames, sound = len(self._audio) // frame_bytes, range(len(self._sound) // frame_bytes)
+        layout = Layout(path, rate, channels, encoding, frames, sound, self._audio.start)
+        damage = f"Damaged file: {'; '.join(self._damage)}." if self._damage else None
+        return Container(layout, self.metadata, damage)
+
+    def _collect(self, offset: int) -> riff.Chunk | None:
+        """Keep the metadata from here on, as far as the next data chunk, which is returned."""
+        budget_bytes = MAX_METADATA_BYTES
+        for chunk in islice(riff.walk(self._file, offset), MAX_CHUNKS):
+            if chunk.id == b"data":
+                return chunk
+            if chunk.id not in _WANTED:
+                continue
+            size = min(chunk.size, self._file_bytes - chunk.start)
+            if size > budget_bytes:
+                note = f"metadata beyond the limit of {MAX_METADATA_BYTES >> 20} MiB was not read"
+                self._damage = list(dict.fromkeys([*self._damage, note]))
+                continue
+            budget_bytes -= size
+            keep_chunk(self.metadata, chunk.id, riff.read_at(self._file, chunk.start, size))
+        return None
+
+    def _measure(self, data: riff.Chunk) -> None:
+        size = data.size
+        if len(ds64 := self.metadata.get(b"ds64", b"")) >= 16 and size == _UNKNOWN_SIZE:
+            riff_size, size = struct.unpack_from("<QQ", ds64)
+            self._riff_end = riff_size + 8
+        end = sound_end = data.start + size
+        if not self._audio_ends_at(end):
+            trailer = riff.find_trailer(self._file, data.start)
+            sound_end = self._file_bytes if trailer is None else trailer
+            if end > self._file_bytes:
+                self._damage.append("it was cut short, or never closed, as after a power cut")
+                end = sound_end
+            elif sound_end - end > (_STRAY_BYTES if size else 0):
+                self._damage.append(
+                    "it holds more audio than its header says, as after a power cut"
+                )
+                end = sound_end
+            elif end - sound_end > _STRAY_BYTES:
+                self._damage.append("it holds less audio than its header says")
+                end = sound_end
+        if not self._damage and not (
+            end - _RIFF_SLACK_BYTES <= self._riff_end <= self._file_bytes + _RIFF_SLACK_BYTES
+        ):
+            self._damage.append("its header gives the wrong file size")
+        self._audio = range(data.start, end)
+        self._sound = range(data.start, min(end, sound_end))
+        self._collect(sound_end)
+
+    def _audio_ends_at(self, offset: int) -> bool:
+        if offset >= self._file_bytes:
+            return offset == self._file_bytes
+        if chunk := riff.chunk_at(self._file, offset):
+            return chunk.end <= self._file_bytes + 1 or chunk.id in _WANTED
+        # Padding and tags may follow a file that was closed, which a size of 0 never was.
+        closed = self._data is not None and offset > self._data.start
+        rest = riff.read_at(self._file, offset, 1 << 16)
+        padding = offset + len(rest) == self._file_bytes and not rest.strip(b"\0")
+        return closed and (padding or rest.startswith((b"ID3", b"TAG")))
+
+
+def keep_chunk(metadata: dict[bytes, bytes], chunk_id: bytes, body: bytes) -> None:
+    """File a chunk under its id, and each entry of an INFO list under its own."""
+    if chunk_id != b"LIST":
+        metadata.setdefault(chunk_id, body)
+    elif body.startswith(b"INFO"):
+        for entry in islice(riff.walk(BytesIO(body), 4), MAX_CHUNKS):
+            if entry.id.startswith(b"I"):
+                metadata.setdefault(entry.id, body[entry.start : entry.end])
+
+
+def wav_header(rate: int, channels: int, encoding: Encoding) -> bytes:
+    """The `fmt ` chunk for these samples."""
+    tag, width = next(key for key, known in _ENCODINGS.items() if known is encoding)
+    frame_bytes = channels * width
+    fields = (tag, channels, rate, rate * frame_bytes, frame_bytes, 8 * width)
+    return riff.pack(b"fmt ", struct.pack("<HHIIHH", *fields))

@@ -1,0 +1,85 @@
+"""Recorders' clocks: their many spellings, their zones, and the night that a time belongs to."""
+
+import re
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+
+_OFFSET = r"(?P<sign>[-+])(?P<hours>\d{1,2}):?(?P<minutes>\d\d)?"
+_UTC_OFFSET = re.compile(rf"UTC(?:{_OFFSET})?(?![-+\d])")
+_TIMESTAMP = re.compile(
+    r"(\d{4})\D(\d\d?)\D(\d\d?)[T\s]{0,3}(\d\d?)\D(\d\d)(?:[:.-](\d\d))?(?:[.,](?P<fraction>\d+))?"
+    rf"\s*(?:(?:UTC|GMT)?{_OFFSET}|(?P<utc>Z|UTC|GMT))?"
+)
+# Clocks that lose power restart in 1970, 1980 or 2000.
+_PLAUSIBLE_YEARS = range(2001, 2080)
+_POSSIBLE_YEARS = range(1900, 2200)
+_HALF_DAY = timedelta(hours=12)
+
+
+def clock_time(*parts: str | int, fraction: str | None = None) -> datetime | None:
+    """A time from its year, month, day, hour, minute and second, if there is such a time."""
+    year, month, day, hour, minute, second = map(int, parts)
+    microsecond = int((fraction or "")[:6].ljust(6, "0"))
+    try:
+        time = datetime(year, month, day, hour, minute, second, microsecond)
+    except ValueError:
+        return None
+    return time if year in _POSSIBLE_YEARS else None
+
+
+def parse_timestamp(text: str | None) -> datetime | None:
+    """Year-first times, including those that `fromisoformat` rejects, such as `...48+1:00`."""
+    match = _TIMESTAMP.match((text or "").strip())
+    if not match:
+        return None
+    time = clock_time(*match.groups("0")[:6], fraction=match["fraction"])
+    if time and (match["sign"] or match["utc"]):
+        return time.replace(tzinfo=_fixed_zone(match))
+    return time
+
+
+def stated_zone(text: str | None) -> timezone | None:
+    """The zone in text such as `(UTC-3:30)`."""
+    match = _UTC_OFFSET.search(text or "")
+    return _fixed_zone(match) if match else None
+
+
+def _fixed_zone(match: re.Match[str]) -> timezone | None:
+    hours, minutes = int(match["hours"] or 0), int(match["minutes"] or 0)
+    if hours > 14 or minutes > 59:
+        return None
+    offset = timedelta(hours=hours, minutes=minutes)
+    return timezone(-offset if match["sign"] == "-" else offset)
+
+
+def in_zone(time: datetime, zone: tzinfo | None) -> datetime:
+    """Give a zone to a time that has none, as a fixed offset, so that adding seconds is exact.
+
+    An hour that daylight saving repeats or omits gets the offset from before the change,
+    because recorders do not change their clocks.
+    """
+    if time.tzinfo or zone is None:
+        return time
+    return time.replace(tzinfo=timezone(zone.utcoffset(time) or timedelta()))
+
+
+def is_doubtful(time: datetime) -> bool:
+    return time.year not in _PLAUSIBLE_YEARS
+
+
+def survey_night(
+    time: datetime, zone: tzinfo | None = None, longitude: float | None = None
+) -> date:
+    """The date, at the site, of the evening on which this night began.
+
+    The site's time comes from its zone, else from its longitude, else from the time's own offset.
+    A time without an offset is taken to be the site's already.
+    """
+    offset = time.utcoffset()
+    if offset is not None and zone is not None:
+        time = time.astimezone(zone)
+    elif offset is not None and longitude is not None:
+        solar = timedelta(hours=longitude / 15)
+        if offset - solar > timedelta(hours=20):
+            solar += timedelta(days=1)  # Samoa and its neighbours keep the date of the far side.
+        time = time.astimezone(UTC) + solar
+    return (time - _HALF_DAY).date()

@@ -1,0 +1,129 @@
+"""Finding the recordings under the paths that the user gave."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edge_classify.errors import UserError
+
+MAX_FOLDER_DEPTH = 64
+
+# Formats that cannot be analysed are found too, so that they are listed and not lost.
+RECORDING_NAME = re.compile(r".*\.(wav|wave|bwf|rf64|w64|flac|w4v|wac|zc|\d\d#)", re.I | re.S)
+ANY_AUDIO_NAME = re.compile(rf"{RECORDING_NAME.pattern}|.*\.(ogg|opus|mp3|aiff?)", re.I | re.S)
+
+_SYSTEM_NAME = re.compile(
+    r"\._.*|\.Trash.*|\.Spotlight-V100|\.fseventsd|\.TemporaryItems|\.DocumentRevisions.*"
+    r"|\.AppleDouble|\.git|\.snapshots?|\.stversions|\$RECYCLE\.BIN|RECYCLE[RD]|[#@]recycle|@eaDir"
+    r"|System Volume Information|FOUND\.\d{3}|LOST\.DIR|lost\+found|__MACOSX",
+    re.I | re.S,
+)
+_AUDIO_SIGNATURES = (b"RIFF", b"RF64", b"fLaC")
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """`path` is absolute. `place` is relative to the folder given, so the same on any mount."""
+
+    path: Path
+    place: str
+
+    @classmethod
+    def named(cls, path: Path) -> "Found":
+        return cls(path.absolute(), printable(path.name))
+
+
+@dataclass(frozen=True, slots=True)
+class UnreadableFolder:
+    path: Path
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Discovery:
+    files: list[Found] = field(default_factory=list)
+    unreadable_folders: list[UnreadableFolder] = field(default_factory=list)
+
+
+def discover(paths: Iterable[Path], names: re.Pattern[str] = RECORDING_NAME) -> Discovery:
+    """Every recording once, in name order. Links are followed; our own clips are passed over."""
+    given = list(paths)
+    walk = _Walk(names)
+    for path in given:
+        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises if access is denied)
+            raise UserError(
+                f"{printable(str(path))} does not exist or cannot be reached. "
+                "Check the spelling, and that the card is mounted."
+            )
+    # A shell's `card/*` names the system folders too; a folder named alone is meant.
+    wanted = [path for path in given if len(given) == 1 or not _SYSTEM_NAME.fullmatch(path.name)]
+    for path in wanted:
+        if path.is_dir():
+            walk.enter(path.resolve(), place="", depth=0)
+    for path in wanted:
+        if not path.is_dir() and _is_audio(path):
+            walk.add(Found.named(path.parent.resolve() / path.name))
+    return walk.discovery
+
+
+def printable(name: str) -> str:
+    """A name that can be stored and shown even if its bytes are not UTF-8."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+class _Walk:
+    def __init__(self, names: re.Pattern[str]) -> None:
+        self.discovery = Discovery()
+        self._names = names
+        self._seen: set[str] = set()
+
+    def add(self, found: Found) -> None:
+        if self._is_new(found.path):
+            self.discovery.files.append(found)
+
+    def enter(self, folder: Path, place: str, depth: int) -> None:
+        if not self._is_new(folder):
+            return
+        if depth > MAX_FOLDER_DEPTH:
+            reason = f"It is more than {MAX_FOLDER_DEPTH} folders deep. Name it directly."
+            self.discovery.unreadable_folders.append(UnreadableFolder(folder, reason))
+            return
+        try:
+            entries = sorted(_entries(folder))
+        except OSError as error:
+            reason = f"{error.strerror}. Check the folder's permissions, and the card."
+            self.discovery.unreadable_folders.append(UnreadableFolder(folder, reason))
+            return
+        holds_results = ("detections.sqlite", False) in entries
+        for name, is_folder in entries:
+            if is_folder and not (holds_results and name == "clips"):
+                self.enter((folder / name).resolve(), f"{place}{printable(name)}/", depth + 1)
+            elif not is_folder and self._names.fullmatch(name):
+                self.add(Found(folder / name, place + printable(name)))
+
+    def _is_new(self, path: Path) -> bool:
+        before = len(self._seen)
+        self._seen.add(str(path))
+        return len(self._seen) > before
+
+
+def _entries(folder: Path) -> Iterator[tuple[str, bool]]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if not _SYSTEM_NAME.fullmatch(entry.name):
+                # Unlike the entry's own method, this does not raise for a link that loops.
+                is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
+                yield entry.name, is_folder
+
+
+def _is_audio(path: Path) -> bool:
+    if path.name.startswith("._"):
+        return False
+    if ANY_AUDIO_NAME.fullmatch(path.name):
+        return True
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return file.read(4) in _AUDIO_SIGNATURES

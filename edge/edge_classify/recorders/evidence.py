@@ -1,0 +1,81 @@
+"""Weighing a file's sources of facts against each other."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from edge_classify.audio.limits import MAX_SAMPLE_RATE
+from edge_classify.recorders import audiomoth, sidecars
+from edge_classify.recorders.clock import in_zone
+from edge_classify.recorders.facts import Facts, merge
+from edge_classify.recorders.guano import read_guano
+from edge_classify.recorders.header import Header
+from edge_classify.recorders.names import Name, read_name
+from edge_classify.recorders.other_makers import read_bext
+from edge_classify.recorders.wildlife_acoustics import read_wamd
+
+# No recorder of ultrasound runs slower than the first, nor faster than the second.
+REAL_TIME_RATE = 96_000
+MAX_EXPANDED_RATE = 1_024_000
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """What the recorder wrote in the file outranks its name, which people change."""
+
+    inside: Facts
+    name: Name
+
+
+def gather(path: Path, header: Header) -> Evidence:
+    chunk = header.metadata.get
+    name = read_name(path)
+    sources = [
+        read_guano(chunk(b"guan", b"")) if chunk(b"guan") else Facts(),
+        read_wamd(chunk(b"wamd", b"")) if chunk(b"wamd") else Facts(),
+        audiomoth.read_comment(chunk(b"ICMT", b""), chunk(b"IART", b""), name.facts.start_time),
+        header.vendor_facts,
+    ]
+    inside = merge(*sources)
+    if inside.start_time and not inside.start_time.tzinfo:
+        times = (source.start_time for source in (*sources, name.facts))
+        wall = inside.start_time.replace(microsecond=0)
+        same = (time for time in times if time and time.replace(tzinfo=None, microsecond=0) == wall)
+        zone = next((time.tzinfo for time in same if time.tzinfo), None)
+        inside = replace(inside, start_time=in_zone(inside.start_time, zone))
+    if broadcast := chunk(b"bext"):
+        stamped = read_bext(broadcast)
+        # Editors stamp this chunk with the time of saving, so only Avisoft's outranks a name.
+        if stamped.make or not name.facts.start_time:
+            inside = merge(inside, stamped)
+    if inside.model == audiomoth.MODEL and not name.facts.start_time:
+        name = read_name(path, from_audiomoth=True)
+    return Evidence(inside, name)
+
+
+def with_sidecars(path: Path, evidence: Evidence) -> Facts:
+    inside, name = evidence.inside, evidence.name
+    known = merge(inside, sidecars.batlogger_xml(path), name.facts)
+    known = merge(known, sidecars.song_meter_summary(path, name.prefix, known.start_time))
+    config = sidecars.audiomoth_config(path)
+    # A prefix in the name may be a deployment's id, so only the file's own id can contradict.
+    same_device = inside.recorder in (None, config.recorder)
+    plain_name = not name.prefix or bool(re.fullmatch(r"[0-9A-F]{16}", name.prefix))
+    if same_device and (known.model == audiomoth.MODEL or (plain_name and not known.make)):
+        if inside.start_time:  # Its own comment tells the filter; CONFIG.TXT may be newer.
+            config = replace(config, high_pass_hz=None, low_pass_hz=None)
+        known = merge(Facts(recorder=config.recorder), known, config)
+    return known
+
+
+def time_expansion(header_rate: int, evidence: Evidence, requested: float | None) -> float:
+    """The file's own factor if it is plausible, else the user's if the file can be expanded."""
+    inside, named = evidence.inside, evidence.name.facts
+    ratios = [round(rate / header_rate) for rate in (inside.true_rate, named.true_rate) if rate]
+    already_true = header_rate >= REAL_TIME_RATE and 1 in ratios
+    for factor in () if already_true else (inside.time_expansion, *ratios):
+        if factor and factor > 1 and header_rate * factor <= MAX_EXPANDED_RATE:
+            return factor
+    if requested and header_rate < REAL_TIME_RATE and header_rate * requested <= MAX_SAMPLE_RATE:
+        return requested
+    return 1

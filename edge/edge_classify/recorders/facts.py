@@ -1,0 +1,96 @@
+"""What one source (a chunk, a name, a file alongside) says about a recording."""
+
+import re
+from dataclasses import dataclass, fields
+from datetime import datetime, tzinfo
+from typing import NamedTuple
+
+_NUMBER = re.compile(r"[-+]?\d{1,9}(?:[.,]\d{1,20})?")
+_MAX_TEXT_LENGTH = 100
+
+
+class Position(NamedTuple):
+    latitude: float
+    longitude: float
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """Each field is read on its own, and is None if it is absent or makes no sense."""
+
+    start_time: datetime | None = None
+    zone: tzinfo | None = None
+    recorder: str | None = None
+    make: str | None = None
+    model: str | None = None
+    firmware: str | None = None
+    position: Position | None = None
+    temperature_c: float | None = None
+    battery_v: float | None = None
+    high_pass_hz: float | None = None
+    low_pass_hz: float | None = None
+    triggered: bool | None = None
+    time_expansion: float | None = None
+    true_rate: float | None = None
+
+
+_FIELDS = tuple(field.name for field in fields(Facts))
+
+
+def merge(*sources: Facts) -> Facts:
+    """Each fact from the first source that has it."""
+    known = {
+        name: value
+        for source in reversed(sources)
+        for name in _FIELDS
+        if (value := getattr(source, name)) is not None
+    }
+    return Facts(**known)
+
+
+def decode(raw: bytes) -> str:
+    return raw.decode("utf-8-sig", errors="replace")
+
+
+def label(text: str | None) -> str | None:
+    """A name fit for a table cell."""
+    printable = "".join(filter(str.isprintable, (text or "").strip()[:_MAX_TEXT_LENGTH]))
+    return printable.strip() or None
+
+
+def number(text: str | None, low: float, high: float, scale: float = 1) -> float | None:
+    """The first number in the text, scaled, if it is within bounds."""
+    match = _NUMBER.search(text or "")
+    if not match:
+        return None
+    value = round(float(match[0].replace(",", ".")) * scale, 9)
+    return value if low <= value <= high else None
+
+
+def temperature_c(text: str | None) -> float | None:
+    return number(text, -80, 100)
+
+
+def battery_v(text: str | None) -> float | None:
+    return number(text, 0.1, 60)
+
+
+def frequency_hz(text: str | None, scale: float = 1) -> float | None:
+    return number(text, 1, 1_000_000, scale)
+
+
+def position(text: str | None) -> Position | None:
+    """Latitude then longitude, either signed or each followed by its hemisphere."""
+    found = re.findall(
+        r"(?<![\w.])([-+]?\d{1,3}(?:\.\d+)?)(?!\d)[\s,]{0,4}([NSEW](?![A-Z]))?",
+        (text or "")[:200].upper(),
+    )
+    if len(found) < 2:
+        return None
+    latitude, longitude = (
+        -abs(float(degrees)) if side in ("S", "W") else float(degrees)
+        for degrees, side in found[:2]
+    )
+    has_fix = latitude != 0 or longitude != 0
+    on_earth = abs(latitude) <= 90 and abs(longitude) <= 180
+    return Position(latitude, longitude) if has_fix and on_earth else None

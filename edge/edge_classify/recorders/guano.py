@@ -1,0 +1,78 @@
+"""GUANO, the bat recorders' common metadata: read from any maker, and written into our own WAVs."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+
+from edge_classify.audio import riff
+from edge_classify.audio.layout import Encoding, Samples
+from edge_classify.audio.wav import wav_header
+from edge_classify.recorders import facts
+from edge_classify.recorders.clock import parse_timestamp
+from edge_classify.recorders.facts import Facts
+
+
+def guano_fields(chunk: bytes) -> dict[str, str]:
+    pairs = (line.partition(":") for line in facts.decode(chunk).replace("\0", "").splitlines())
+    return {key.strip(): value.strip() for key, colon, value in pairs if colon}
+
+
+def read_guano(chunk: bytes) -> Facts:
+    field = guano_fields(chunk).get
+    settings = field("OAD|Recording Settings", "")
+    high_pass = re.search(r"[HB]PF (\d+)", settings)
+    low_pass = re.search(r"(?:LPF|BPF \d+) (\d+)", settings)
+    outside_c = facts.temperature_c(field("Temperature Ext"))
+    inside_c = facts.temperature_c(field("Temperature Int"))
+    triggered = (
+        re.search(r"\b(AMP|FREQ)\b", settings)
+        or re.search(r"\dT\.WAV$", field("Original Filename", ""))
+        or '"trig ' in field("WA|Song Meter|Audio settings", "")
+        or field("BATLOGGER|Trigger|Frequency")
+    )
+    return Facts(
+        start_time=parse_timestamp(field("Timestamp")),
+        recorder=facts.label(field("Serial")),
+        make=facts.label(field("Make")),
+        model=facts.label(field("Model")),
+        firmware=facts.label(field("Firmware Version")),
+        position=facts.position(field("Loc Position")),
+        temperature_c=inside_c if outside_c is None else outside_c,
+        battery_v=facts.battery_v(field("OAD|Battery Voltage") or field("Anabat|Battery voltage")),
+        high_pass_hz=facts.frequency_hz(field("Filter HP"), 1000)
+        or facts.frequency_hz(high_pass[1] if high_pass else None),
+        low_pass_hz=facts.frequency_hz(field("Filter LP"), 1000)
+        or facts.frequency_hz(low_pass[1] if low_pass else None),
+        triggered=True if triggered else None,
+        time_expansion=facts.number(field("TE"), 1, 100),
+        true_rate=facts.number(field("Samplerate"), 1, 1e8),
+    )
+
+
+def guano_wav(
+    samples: Samples, rate: int, fields: Mapping[str, object], comment: str = ""
+) -> bytes:
+    """A lossless WAV file of int16 or float32 samples, shaped (frames,) or (frames, channels).
+
+    Fields that are None are left out. A time is written as ISO 8601, and a tuple (for
+    `Loc Position`) with spaces between.
+    """
+    channels = 1 if samples.ndim == 1 else samples.shape[1]
+    lines = [f"{key}:{_text(value)}" for key, value in fields.items() if value is not None]
+    guano = "\n".join(["GUANO|Version:1.0", *lines]).encode(errors="replace")
+    info = b"INFO" + riff.pack(b"ICMT", comment.encode() + b"\0")
+    chunks = (
+        wav_header(rate, channels, Encoding(samples.dtype.name)),
+        riff.pack(b"LIST", info) if comment else b"",
+        riff.pack(b"data", samples.tobytes()),
+        riff.pack(b"guan", guano + b"\n" * (len(guano) % 2)),
+    )
+    return riff.pack(b"RIFF", b"".join((b"WAVE", *chunks)))
+
+
+def _text(value: object) -> str:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if isinstance(value, tuple):
+        return " ".join(f"{part:.6f}" for part in value)
+    return "\\n".join(str(value).splitlines())

@@ -1,0 +1,134 @@
+"""Everything that can be learnt of a file without reading through its audio."""
+
+import stat
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import BinaryIO
+
+from edge_classify.audio import riff
+from edge_classify.audio.compressed import flac_metadata, read_compressed
+from edge_classify.audio.layout import Container, Layout
+from edge_classify.audio.limits import COPY_AGAIN, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, BadAudio
+from edge_classify.audio.wav import Wav, is_wav
+from edge_classify.recorders import facts
+from edge_classify.recorders.discovery import ANY_AUDIO_NAME, RECORDING_NAME
+from edge_classify.recorders.facts import Facts
+from edge_classify.recorders.guano import guano_fields
+from edge_classify.recorders.other_makers import PETTERSSON_HEADER_BYTES, read_pettersson
+from edge_classify.recorders.wildlife_acoustics import read_wac_header
+
+_HEAD_BYTES = 4096
+_DECODED_SIGNATURES = (b"fLaC", b"OggS", b"FORM", b"riff", b"RIFX", b"ID3")
+_CHECK_POWER = "Nothing can be recovered from it. Check the recorder's batteries and card."
+_CONVERT = "Convert it to WAV with Wildlife Acoustics' free Kaleidoscope, and analyse that."
+
+
+@dataclass(slots=True)
+class Header:
+    """There is a `layout` to read samples by unless there is a `problem`.
+
+    Rate, channels and frames are filled in wherever the file states them, readable or not.
+    """
+
+    size_bytes: int = 0
+    head: bytes = b""
+    metadata: dict[bytes, bytes] = field(default_factory=dict)
+    vendor_facts: Facts = field(default_factory=Facts)
+    rate: int | None = None
+    channels: int | None = None
+    frames: int | None = None
+    layout: Layout | None = None
+    damage: str | None = None
+    problem: BadAudio | None = None
+
+
+def read_header(path: Path) -> Header:
+    """Raises `OSError` only if the card fails or has gone."""
+    header = Header()
+    try:
+        header.size_bytes = _size_bytes(path)
+        with path.open("rb") as file:
+            header.head = file.read(_HEAD_BYTES)
+            _adopt(header, _read_container(header, path, file), file)
+    except PermissionError:
+        header.problem = BadAudio("Permission to read it was denied.", "Make the file readable.")
+    except BadAudio as problem:
+        header.problem = problem.with_traceback(None)
+    return header
+
+
+def _size_bytes(path: Path) -> int:
+    try:
+        status = path.stat()
+    except OSError:
+        if path.is_symlink():
+            raise BadAudio(
+                "It is a link to a file that is not there.", "Restore the file that it points to."
+            ) from None
+        raise
+    if not stat.S_ISREG(status.st_mode):
+        raise BadAudio("It is not an ordinary file.", "Save the recording as a WAV file first.")
+    return status.st_size
+
+
+def _read_container(header: Header, path: Path, file: BinaryIO) -> Container:
+    head, suffix = header.head, path.suffix.lower()
+    if not head:
+        raise BadAudio("The file is empty (0 bytes), as after a power cut.", _CHECK_POWER)
+    if is_wav(head):
+        wav = Wav(file)
+        header.metadata = wav.metadata
+        try:
+            return wav.container(path)
+        except BadAudio:
+            _keep_stated_format(header)
+            if suffix != ".w4v":
+                raise
+    if suffix == ".w4v":
+        raise BadAudio("W4V is a lossy format that only its maker's software reads.", _CONVERT)
+    if wac := read_wac_header(head):
+        if MIN_SAMPLE_RATE <= wac.rate <= MAX_SAMPLE_RATE:
+            header.rate, header.channels, header.frames = wac.rate, wac.channels, wac.frames
+        header.vendor_facts = Facts(triggered=wac.triggered)
+        raise BadAudio("WAC is a compressed format that is not read here.", _CONVERT)
+    if suffix == ".zc" or suffix.endswith("#"):
+        if (start := head.find(b"GUANO|")) >= 0:
+            header.metadata[b"guan"] = head[start:]
+        raise BadAudio(
+            "It is a zero-crossing (ZC) file, which holds no sound.",
+            "Set the recorder to full-spectrum WAV.",
+        )
+    if head.startswith(b"fLaC"):
+        header.metadata = flac_metadata(file)
+    lossy_name = ANY_AUDIO_NAME.fullmatch(path.name) and not RECORDING_NAME.fullmatch(path.name)
+    if head.startswith(_DECODED_SIGNATURES) or lossy_name:
+        return read_compressed(path, header.metadata)
+    raise BadAudio(
+        "It has no audio header: it is blank, noise-filled or not a recording.",
+        f"{COPY_AGAIN} Otherwise check the recorder's batteries and card.",
+    )
+
+
+def _keep_stated_format(header: Header) -> None:
+    fmt = header.metadata.get(b"fmt ", b"")
+    rate = int.from_bytes(fmt[4:8], "little")
+    if MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE:
+        header.rate, header.channels = rate, int.from_bytes(fmt[2:4], "little")
+        length = guano_fields(header.metadata.get(b"guan", b"")).get("Length")
+        length_s = facts.number(length, 0, 86_400)
+        header.frames = None if length_s is None else round(length_s * rate)
+
+
+def _adopt(header: Header, container: Container, file: BinaryIO) -> None:
+    layout = container.layout
+    header.rate, header.channels, header.frames = layout.header_rate, layout.channels, layout.frames
+    if layout.data_offset is not None:
+        audio_head = riff.read_at(file, layout.data_offset, PETTERSSON_HEADER_BYTES)
+        if pettersson := read_pettersson(audio_head):
+            header.vendor_facts = pettersson
+            frame_bytes = layout.channels * layout.encoding.width_bytes
+            first_sound = -(-PETTERSSON_HEADER_BYTES // frame_bytes)
+            layout = replace(layout, sound=layout.sound[first_sound:])
+    if not layout.sound:
+        raise BadAudio("The file has a header but no audio, as after a power cut.", _CHECK_POWER)
+    header.layout, header.damage = layout, container.damage

@@ -1,0 +1,98 @@
+"""What makes a file the same recording as one seen before."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from hashlib import blake2b
+
+import numpy as np
+
+from edge_classify.audio.layout import Layout
+from edge_classify.audio.limits import BadAudio
+from edge_classify.audio.stored import open_stored
+from edge_classify.recorders import sidecars
+from edge_classify.recorders.discovery import Found
+from edge_classify.recorders.evidence import Evidence, gather
+from edge_classify.recorders.header import Header, read_header
+
+_SAMPLE_FRAMES = 2048
+_SEARCH_BLOCK_FRAMES = 1 << 15
+_MAX_SEARCH_FRAMES = 1 << 23
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """The fingerprint covers the first sound, the clock's reading and the recorder's own id.
+
+    It does not depend on the mount point or on any option, and stays the same while the file
+    grows, so compare `size_bytes` to tell that it has. The exception is a file seen so early
+    that it had no sound yet, or lacked the metadata that some recorders write last: the
+    fingerprint that it had then is among `earlier_fingerprints`.
+    """
+
+    fingerprint: str
+    earlier_fingerprints: tuple[str, ...]
+    size_bytes: int
+
+
+def identify(found: Found) -> Identity:
+    """Reads only a few kilobytes. Raises `OSError` only if the card fails or has gone."""
+    header = read_header(found.path)
+    return identity_of(found, header, gather(found.path, header))
+
+
+def identity_of(found: Found, header: Header, evidence: Evidence) -> Identity:
+    named_time = evidence.name.facts.start_time
+    recorder, time = evidence.inside.recorder, evidence.inside.start_time or named_time
+    # Without a time, only the name can tell a recording from an excerpt of its beginning.
+    finished = (recorder, _clock_reading(time) or found.path.name)
+    unfinished = (None, _clock_reading(named_time) or found.path.name)
+
+    card = sidecars.audiomoth_config(found.path).recorder
+    stages = [_digest(found.place, card)]
+    if header.metadata or header.layout:
+        stages.append(_digest(found.place, card, *unfinished))
+        stages.append(
+            _digest(*finished) if recorder and time else _digest(found.place, card, *finished)
+        )
+    content = _first_sound(header.layout) if header.layout else _undecoded(header)
+    if content:
+        stages += [_digest(content, *unfinished), _digest(content, *finished)]
+    earlier = tuple(dict.fromkeys(stage for stage in stages if stage != stages[-1]))
+    return Identity(stages[-1], earlier, header.size_bytes)
+
+
+def _first_sound(layout: Layout) -> bytes | None:
+    """The samples from where the signal first moves: every recorder's silence looks the same."""
+    sound = layout.sound[:_MAX_SEARCH_FRAMES]
+    try:
+        with open_stored(layout) as read:
+            start, block_frames, resting = sound.start, _SAMPLE_FRAMES, None
+            while start < sound.stop:
+                samples = read(start, min(block_frames, sound.stop - start))
+                resting = samples[0] if resting is None else resting
+                if (moving := samples != resting).any():
+                    first = start + int(np.argmax(moving)) // layout.channels
+                    sample = read(first, min(_SAMPLE_FRAMES, layout.sound.stop - first))
+                    return b"%d %d " % (layout.header_rate, first) + sample.tobytes()
+                start, block_frames = start + len(samples), _SEARCH_BLOCK_FRAMES
+    except BadAudio:
+        pass  # Reading the audio will report it.
+    return None
+
+
+def _undecoded(header: Header) -> bytes | None:
+    """The start of a file that holds something, though not samples that we can read."""
+    header_only = header.frames == 0 or (header.metadata and header.size_bytes <= 1024)
+    return header.head if len(set(header.head)) > 16 and not header_only else None
+
+
+def _clock_reading(time: datetime | None) -> str | None:
+    return f"{time:%Y%m%d%H%M%S}" if time else None
+
+
+def _digest(*parts: bytes | str | None) -> str:
+    digest = blake2b(digest_size=16)
+    for part in parts:
+        raw = part if isinstance(part, bytes) else ascii(part).encode()
+        digest.update(b"%d:" % len(raw) + raw)
+    return digest.hexdigest()

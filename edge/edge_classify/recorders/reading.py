@@ -1,0 +1,98 @@
+"""From a file on a card to a `Recording`."""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+from pathlib import Path
+
+from edge_classify.audio.file import AudioFile
+from edge_classify.audio.layout import Encoding, Layout
+from edge_classify.audio.limits import BadAudio
+from edge_classify.audio.stored import open_stored
+from edge_classify.audio.timeline import Timeline
+from edge_classify.recorders import audiomoth
+from edge_classify.recorders.clock import in_zone
+from edge_classify.recorders.discovery import Found
+from edge_classify.recorders.evidence import gather, time_expansion, with_sidecars
+from edge_classify.recorders.facts import Facts
+from edge_classify.recorders.header import read_header
+from edge_classify.recorders.identity import identity_of
+from edge_classify.recorders.recording import Problem, Recording
+from edge_classify.recorders.triggered import restore_timeline
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """What the user knows. Each value applies only where the file does not know better."""
+
+    zone: tzinfo | None = None
+    time_expansion: float | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+
+
+def read_recording(file: Found | Path, survey: Survey | None = None) -> Recording:
+    """A bad file yields a recording with a `problem`; `OSError` means the card failed or has gone.
+
+    A triggered AudioMoth file is read through, to learn its length. To recognise a file
+    cheaply, use `identity.identify`.
+    """
+    found = file if isinstance(file, Found) else Found.named(file)
+    survey = survey or Survey()
+    header = read_header(found.path)
+    evidence = gather(found.path, header)
+    facts = with_sidecars(found.path, evidence)
+
+    audio, fault, frames = None, header.problem, header.frames
+    if header.layout:
+        try:
+            audio = AudioFile(header.layout, _timeline(header.layout, facts))
+            frames = audio.timeline.true_frames
+        except BadAudio as error:
+            fault, frames = error, None
+    expansion = time_expansion(header.rate, evidence, survey.time_expansion) if header.rate else 1
+    rate = round(header.rate * expansion) if header.rate else None
+    latitude, longitude = facts.position or (survey.latitude, survey.longitude)
+    return Recording(
+        path=found.path,
+        place=found.place,
+        identity=identity_of(found, header, evidence),
+        audio=audio,
+        problem=Problem(fault.reason, fault.remedy) if fault else None,
+        damage=header.damage,
+        sample_rate=rate,
+        header_rate=header.rate,
+        time_expansion=expansion,
+        channels=header.channels,
+        duration_s=frames / rate if rate and frames is not None else None,
+        start_time=facts.start_time and in_zone(facts.start_time, facts.zone or survey.zone),
+        site_zone=survey.zone,
+        recorder=facts.recorder,
+        make=facts.make,
+        model=facts.model,
+        firmware=facts.firmware,
+        latitude=latitude,
+        longitude=longitude,
+        temperature_c=facts.temperature_c,
+        battery_v=facts.battery_v,
+        high_pass_hz=facts.high_pass_hz,
+        low_pass_hz=facts.low_pass_hz,
+        triggered=bool(facts.triggered or (audio and frames != header.frames)),
+    )
+
+
+def _timeline(layout: Layout, facts: Facts) -> Timeline:
+    if layout.channels == 1 and layout.encoding is Encoding.INT16 and _may_skip(layout, facts):
+        timeline = restore_timeline(layout)
+        if facts.triggered or timeline.true_frames != layout.frames:
+            return timeline
+    return Timeline.unbroken(layout.sound, layout.frames)
+
+
+def _may_skip(layout: Layout, facts: Facts) -> bool:
+    if facts.make and facts.model != audiomoth.MODEL:
+        return False
+    if facts.triggered:
+        return True
+    # Renamed and stripped of its comment, a triggered file still shows its opening zero fill.
+    with open_stored(layout) as read:
+        return not read(0, min(layout.frames, 1024)).any()

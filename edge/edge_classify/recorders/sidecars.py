@@ -1,0 +1,93 @@
+"""Facts from the files beside a recording. Each folder is listed, and each file parsed, once."""
+
+import os
+import re
+from collections.abc import Callable
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeVar
+
+from edge_classify.recorders import audiomoth, facts
+from edge_classify.recorders.facts import Facts
+from edge_classify.recorders.names import is_daily_folder
+from edge_classify.recorders.other_makers import read_batlogger_xml
+from edge_classify.recorders.wildlife_acoustics import MAKE, Summary
+
+# A Song Meter logs about 30 MB a year. Only so much of each file is read.
+MAX_SUMMARY_BYTES = 32 << 20
+MAX_SIDECAR_BYTES = 1 << 16
+
+_SIDECAR = re.compile(r"config\.txt|.*summary\.txt|.*\.xml")
+Parsed = TypeVar("Parsed")
+
+
+def audiomoth_config(path: Path) -> Facts:
+    """From CONFIG.TXT beside the file, or above its daily folder."""
+    folder = path.parent
+    config = _sidecars(folder).get("config.txt")
+    if config is None and is_daily_folder(folder.name):
+        config = _sidecars(folder.parent).get("config.txt")
+    return _parse(config, audiomoth.read_config, MAX_SIDECAR_BYTES) if config else Facts()
+
+
+def batlogger_xml(path: Path) -> Facts:
+    xml = _sidecars(path.parent).get(f"{path.stem.lower()}.xml")
+    return read_batlogger_xml(_text(xml, MAX_SIDECAR_BYTES)) if xml else Facts()
+
+
+def song_meter_summary(path: Path, prefix: str, time: datetime | None) -> Facts:
+    """From the summary with this file's prefix, beside it or above its Data folder."""
+    if not prefix or time is None:
+        return Facts()
+    names = [f"{prefix.lower()}{slot}_summary.txt" for slot in ("", "_a", "_b", "_c", "_d")]
+    found = [
+        _parse(sidecars[name], Summary, MAX_SUMMARY_BYTES).at(time)
+        for sidecars in (_sidecars(path.parent), _sidecars(path.parent.parent))
+        for name in names
+        if name in sidecars
+    ]
+    return facts.merge(*found, Facts(recorder=facts.label(prefix), make=MAKE)) if found else Facts()
+
+
+def _sidecars(folder: Path) -> dict[str, str]:
+    return _list_sidecars(folder, _version(folder))
+
+
+@lru_cache(maxsize=16)
+def _list_sidecars(folder: Path, _version: object) -> dict[str, str]:
+    try:
+        with os.scandir(folder) as entries:
+            return {
+                entry.name.lower(): entry.path
+                for entry in entries
+                if _SIDECAR.fullmatch(entry.name.lower()) and os.path.isfile(entry)  # noqa: PTH113
+            }
+    except PermissionError:
+        return {}
+
+
+def _parse(path: str, parse: Callable[[str], Parsed], max_bytes: int) -> Parsed:
+    parsed: Parsed = _parse_version(path, parse, max_bytes, _version(Path(path)))  # type: ignore[assignment]
+    return parsed
+
+
+@lru_cache(maxsize=4)
+def _parse_version(
+    path: str, parse: Callable[[str], object], max_bytes: int, _version: object
+) -> object:
+    return parse(_text(path, max_bytes))
+
+
+def _version(path: Path) -> object:
+    """Changes when another card is mounted in the same place, which a cluster worker outlives."""
+    status = path.stat()
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _text(path: str, max_bytes: int) -> str:
+    try:
+        with Path(path).open("rb") as file:
+            return facts.decode(file.read(max_bytes))
+    except PermissionError:
+        return ""
