@@ -66,13 +66,13 @@ def is_doubtful(time: datetime) -> bool:
     return time.year not in _PLAUSIBLE_YEARS
 
 
-def survey_night(
+def site_time(
     time: datetime, zone: tzinfo | None = None, longitude: float | None = None
-) -> date:
-    """The date, at the site, of the evening on which this night began.
+) -> datetime:
+    """The time of day at the site, without an offset.
 
-    The site's time comes from its zone, else from its longitude, else from the time's own offset.
-    A time without an offset is taken to be the site's already.
+    It comes from the site's zone, else from its longitude (as mean solar time), else from the
+    time's own offset. A time without an offset is taken to be the site's already.
     """
     offset = time.utcoffset()
     if offset is not None and zone is not None:
@@ -82,4 +82,11 @@ def survey_night(
         if offset - solar > timedelta(hours=20):
             solar += timedelta(days=1)  # Samoa and its neighbours keep the date of the far side.
         time = time.astimezone(UTC) + solar
-    return (time - _HALF_DAY).date()
+    return time.replace(tzinfo=None)
+
+
+def survey_night(
+    time: datetime, zone: tzinfo | None = None, longitude: float | None = None
+) -> date:
+    """The date, at the site, of the evening on which this night began."""
+    return (site_time(time, zone, longitude) - _HALF_DAY).date()
