@@ -1,6 +1,6 @@
 """The detector that cards and microphones share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -8,15 +8,25 @@ from numpy.typing import NDArray
 
 from edge_classify.detect.events import Event, EventTracker
 from edge_classify.detect.model import Model
+from edge_classify.detect.network import ScoreMap
 from edge_classify.detect.spectrogram import StreamingSpectrogram
 from edge_classify.detect.windows import Window, Windower
 
 
 class Detector:
-    """Finds the events in one channel. Each method returns those that have just ended."""
+    """Finds the events in one channel. Each method returns those that have just ended.
 
-    def __init__(self, model: Model, sample_rate: int) -> None:
+    `on_window` is told the start, in seconds, and the scores of every window.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        sample_rate: int,
+        on_window: Callable[[float, ScoreMap], None] | None = None,
+    ) -> None:
         info = model.info
+        self._on_window = on_window
         self._network = model.network
         self._spectrogram = StreamingSpectrogram(sample_rate, info.front_end)
         self._windower = Windower(info.front_end)
@@ -53,6 +63,8 @@ class Detector:
         for window in windows:
             scores = self._network(window.picture)
             np.maximum(self.best_scores, scores.max(axis=(0, 1)), out=self.best_scores)
+            if self._on_window:
+                self._on_window(window.first_column * self._spectrogram.column_s, scores)
             for index, tracker in self._trackers.items():
                 events += tracker.add(window, scores[:, :, index])
         return events

@@ -101,11 +101,10 @@ class EventTracker:
         score = float(scores.max())
         if score < self._threshold:
             return None
-        columns, bands = window.picture.shape
         passed = scores >= min(self._threshold, 0.5)
-        passed = passed.take(np.arange(bands) * scores.shape[1] // bands, axis=1)
-        passed = passed.take(np.arange(window.columns) * scores.shape[0] // columns, axis=0)
-        level = window.picture[: window.columns] * passed
+        for axis in (1, 0):
+            passed = passed.repeat(-(-window.picture.shape[axis] // scores.shape[axis]), axis)
+        level = window.picture[: window.columns] * passed[: window.columns, : self._front_end.bands]
         peak = float(level.max())
         if peak == 0:
             return None
