@@ -1,0 +1,74 @@
+"""What a sonotypes network is shown: part of a picture at full size, with a caption.
+
+The caption is the sound's duration, lowest band and highest band, each from 0 to 1. It takes the
+place of three corner cells, so that these networks, like all others, have a single input.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_classify.detect.boxes import Box, enclose, whole_boxes
+from edge_classify.detect.front_end import FrontEnd, Picture
+from edge_classify.detect.windows import Window
+
+CAPTION_CELLS = 3
+DEPTH_DB = 42.0
+"""A view shows this much below its loudest point."""
+
+_BANDS_IN_CELL = 8
+
+
+def cut(picture: Picture, box: Box, front_end: FrontEnd, depth_db: float = DEPTH_DB) -> Picture:
+    """The box, stretched to the size of the picture. What lies outside the picture is dark."""
+    columns, bands = picture.shape
+    when = _spread(box.first_column, box.columns, columns)
+    where = _spread(box.first_band, box.bands, bands)
+    part = picture.take(when, axis=0, mode="clip").take(where, axis=1, mode="clip")
+    part[(when < 0) | (when >= columns)] = 0
+    part[:, (where < 0) | (where >= bands)] = 0
+    level = 1 + (part - part.max()) * np.float32(front_end.range_db / depth_db)
+    shown: Picture = level.clip(0) * (part > 0)
+    return shown
+
+
+def captioned(shown: Picture, sound: Box) -> Picture:
+    columns, bands = shown.shape
+    caption = math.log(sound.columns, columns), sound.first_band / bands, sound.end_band / bands
+    result = shown.copy()
+    result[0, :CAPTION_CELLS] = np.clip(caption, 0, 1)
+    return result
+
+
+def framing(sound: Box, front_end: FrontEnd) -> Box:
+    """The part of a picture that is shown for a sound."""
+    return sound if front_end.view == "boxes" else Box(0, front_end.columns, 0, front_end.bands)
+
+
+def view(picture: Picture, sound: Box, front_end: FrontEnd) -> Picture:
+    return captioned(cut(picture, framing(sound, front_end), front_end), sound)
+
+
+def score_views(
+    network: Callable[[Picture], NDArray[np.float32]],
+    label_count: int,
+    window: Window,
+    front_end: FrontEnd,
+) -> NDArray[np.float32]:
+    """A score map for the window as one sound, or with each box's scores in its own cells."""
+    picture = window.picture
+    if front_end.view == "window":
+        return network(view(picture, enclose(picture, front_end), front_end))
+    cells = math.ceil(front_end.bands / _BANDS_IN_CELL)
+    scores = np.zeros((front_end.columns, cells, label_count), np.float32)
+    for box in whole_boxes(window, front_end):
+        low, high = (band * cells // front_end.bands for band in (box.first_band, box.end_band - 1))
+        covered = scores[box.first_column : box.end_column, low : high + 1]
+        np.maximum(covered, network(view(picture, box, front_end)), out=covered)
+    return scores
+
+
+def _spread(first: int, count: int, size: int) -> NDArray[np.intp]:
+    return first + (2 * np.arange(size) + 1) * count // (2 * size)
