@@ -2,9 +2,9 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Self
 
 from edge_classify.detect.events import Event
@@ -18,10 +18,10 @@ class Method:
 
     model: str
     thresholds: str
-    time_expansion: int
+    time_expansion: float
 
     @classmethod
-    def of(cls, model_id: str, thresholds: Mapping[str, float], time_expansion: int = 1) -> Self:
+    def of(cls, model_id: str, thresholds: Mapping[str, float], time_expansion: float = 1) -> Self:
         return cls(model_id, json.dumps(dict(thresholds), sort_keys=True), time_expansion)
 
 
@@ -48,21 +48,20 @@ def begin_analysis(store: Store, recording_id: int, method: Method) -> int:
         if earlier := find_analysis(store, recording_id, method):
             store.db.execute("DELETE FROM analyses WHERE id = ?", [earlier["id"]])
         [(analysis_id,)] = store.db.execute(
-            "INSERT INTO analyses VALUES (NULL, ?, ?, ?, ?, 0, 0, '') RETURNING id",
+            "INSERT INTO analyses VALUES (NULL, ?, ?, ?, ?, 0, 0) RETURNING id",
             [recording_id, method.model, method.thresholds, method.time_expansion],
         ).fetchall()
         choose_analysis(store, recording_id, analysis_id)
     return int(analysis_id)
 
 
-def choose_analysis(store: Store, recording_id: int, analysis_id: int) -> None:
+def choose_analysis(store: Store, recording_id: int, analysis_id: int | None) -> None:
     """Make this the analysis whose events count."""
-    now = datetime.now(UTC).isoformat(timespec="microseconds")
-    with store.transaction():
-        store.db.execute("UPDATE analyses SET chosen_at = ? WHERE id = ?", [now, analysis_id])
-        store.db.execute(
-            "UPDATE recordings SET analysis_id = ? WHERE id = ?", [analysis_id, recording_id]
-        )
+    store.db.execute(
+        "UPDATE recordings SET analysis_id = :analysis, updated_at = max(:now, updated_at + 0.001)"
+        " WHERE id = :recording AND analysis_id IS NOT :analysis",
+        {"recording": recording_id, "analysis": analysis_id, "now": time.time()},
+    )
 
 
 def set_progress(store: Store, analysis_id: int, *, frames: int, analysed_s: float) -> None:

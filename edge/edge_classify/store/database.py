@@ -45,14 +45,9 @@ class Store:
 @contextmanager
 def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
     """Open the results in `folder`. Faults of the disk or the file become a `UserError`."""
-    path = folder / DATABASE_NAME
     if create:
         folder.mkdir(parents=True, exist_ok=True)
-    elif not path.is_file():
-        raise UserError(
-            f"{folder} holds no results ({DATABASE_NAME} is not there). "
-            "Name the folder that was given as --out, or classify some recordings first."
-        )
+    path = folder / DATABASE_NAME if create else existing_database(folder)
     with (
         explained_faults(path),
         closing(sqlite3.connect(path, _WAIT_FOR_OTHER_WRITER_S, isolation_level=None)) as db,
@@ -64,6 +59,16 @@ def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA foreign_keys = ON")
         yield Store(folder, db)
+
+
+def existing_database(folder: Path) -> Path:
+    path = folder / DATABASE_NAME
+    if not path.is_file():
+        raise UserError(
+            f"{folder} holds no results ({DATABASE_NAME} is not there). "
+            "Name the folder that was given as --out, or classify some recordings first."
+        )
+    return path
 
 
 @contextmanager

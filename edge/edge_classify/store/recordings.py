@@ -1,11 +1,12 @@
 """What the store knows of each recording: a file, or a stretch of live listening."""
 
 import sqlite3
+import time
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from typing import Literal
 
-from edge_classify.recorders.night import survey_night
+from edge_classify.recorders.clock import survey_night
 from edge_classify.store.database import Store
 
 ANALYSED = "analysed"
@@ -28,8 +29,10 @@ class RecordingRow:
     site_time: datetime | None = None
     doubtful_clock: bool = False
     timezone: str | None = None
+    options: str = "{}"
+    size_bytes: int | None = None
     sample_rate: int | None = None
-    time_expansion: int = 1
+    time_expansion: float = 1
     channels: int | None = None
     duration_s: float | None = None
     stored_duration_s: float | None = None
@@ -47,17 +50,17 @@ class RecordingRow:
 
     def time_and_night(self, offset_s: float) -> tuple[str | None, str | None]:
         """The `start_time` and `night` columns of something heard this far in."""
-        time = self.time_at(offset_s)
-        if time is None:
+        moment = self.time_at(offset_s)
+        if moment is None:
             return None, None
-        at_site = self.site_time + timedelta(seconds=offset_s) if self.site_time else time
+        at_site = self.site_time + timedelta(seconds=offset_s) if self.site_time else moment
         night = survey_night(at_site.replace(tzinfo=None))
-        return time.isoformat(timespec="milliseconds"), night.isoformat()
+        return moment.isoformat(timespec="milliseconds"), night.isoformat()
 
 
 _FIELDS = [field.name for field in fields(RecordingRow)]
 _TIMES = ["start_time", "site_time"]
-_COLUMNS = [*_FIELDS, "night"]
+_COLUMNS = [*_FIELDS, "night", "updated_at"]
 _SAVE = f"""
     INSERT INTO recordings ({", ".join(_COLUMNS)}) VALUES (:{", :".join(_COLUMNS)})
     ON CONFLICT (fingerprint) DO UPDATE SET {", ".join(f"{c} = :{c}" for c in _COLUMNS)}
@@ -86,13 +89,27 @@ def save_recording(store: Store, recording: RecordingRow) -> int:
         before = find_recording(store, recording.fingerprint)
         if before and all(before[name] == value for name, value in values.items()):
             return int(before["id"])
+        values["updated_at"] = max(time.time(), before["updated_at"] + 0.001 if before else 0)
         [(recording_id,)] = store.db.execute(_SAVE, values).fetchall()
         if before and any(before[name] != values[name] for name in _TIMES):
-            _retime_events(store, recording_id, recording)
+            retime_events(store, recording_id, recording)
     return int(recording_id)
 
 
-def _retime_events(store: Store, recording_id: int, recording: RecordingRow) -> None:
+def change_fingerprint(store: Store, earlier: str, fingerprint: str) -> None:
+    """A file that was first seen unfinished keeps its analyses and verdicts."""
+    with store.transaction():
+        for table in ("recordings", "verdicts"):
+            query = f"UPDATE OR IGNORE {table} SET fingerprint = ? WHERE fingerprint = ?"
+            store.db.execute(query, [fingerprint, earlier])
+        forget_recording(store, earlier)
+
+
+def forget_recording(store: Store, fingerprint: str) -> None:
+    store.db.execute("DELETE FROM recordings WHERE fingerprint = ?", [fingerprint])
+
+
+def retime_events(store: Store, recording_id: int, recording: RecordingRow) -> None:
     events = store.db.execute(
         "SELECT events.id, offset_s FROM events JOIN analyses ON analyses.id = analysis_id"
         " WHERE recording_id = ?",

@@ -17,6 +17,8 @@ CREATE TABLE recordings (
     night             TEXT,
     doubtful_clock    INTEGER NOT NULL,
     timezone          TEXT,           -- The zone that the user gave, if any.
+    options           TEXT NOT NULL,  -- JSON: what else the user said of it.
+    size_bytes        INTEGER,
     sample_rate       INTEGER,
     time_expansion    INTEGER NOT NULL,
     channels          INTEGER,
@@ -30,9 +32,9 @@ CREATE TABLE recordings (
     battery_v         REAL,
     filter_low_hz     REAL,
     filter_high_hz    REAL,
+    updated_at        REAL NOT NULL,  -- Unix time, but never going back. A merge takes the later.
     analysis_id       INTEGER REFERENCES analyses ON DELETE SET NULL  -- The current one.
 );
-CREATE INDEX recordings_by_path ON recordings (path);
 CREATE INDEX recordings_by_analysis ON recordings (analysis_id);
 
 -- One way of analysing one recording. Earlier ways are kept, but only the current one counts.
@@ -44,7 +46,6 @@ CREATE TABLE analyses (
     time_expansion INTEGER NOT NULL,
     frames         INTEGER NOT NULL,  -- How much audio there was to analyse. A file can grow.
     analysed_s     REAL NOT NULL,
-    chosen_at      TEXT NOT NULL,     -- When it last became current, in UTC.
     UNIQUE (recording_id, model, thresholds, time_expansion)
 );
 
@@ -75,16 +76,22 @@ CREATE TABLE clips (
     score      REAL NOT NULL,
     superseded INTEGER NOT NULL DEFAULT 0
 );
-CREATE INDEX clips_by_worth ON clips (superseded, label, score);
+CREATE INDEX clips_by_worth ON clips (superseded, label, score, event_id DESC);
 
 CREATE TABLE clip_totals (label TEXT PRIMARY KEY, size_bytes INTEGER NOT NULL);
 
+-- Files to delete. A clip is here while it is being written, and again once its row has gone, so
+-- that a crash leaves no file unaccounted for. `writer` is the source that is still writing it.
+CREATE TABLE loose_clips (file TEXT PRIMARY KEY, writer TEXT) WITHOUT ROWID;
+
 CREATE TRIGGER clip_added AFTER INSERT ON clips BEGIN
+    DELETE FROM loose_clips WHERE file = new.file;
     INSERT INTO clip_totals VALUES (new.label, new.size_bytes)
     ON CONFLICT (label) DO UPDATE SET size_bytes = size_bytes + new.size_bytes;
 END;
 
 CREATE TRIGGER clip_removed AFTER DELETE ON clips BEGIN
+    INSERT INTO loose_clips VALUES (old.file, NULL) ON CONFLICT (file) DO NOTHING;
     UPDATE clip_totals SET size_bytes = size_bytes - old.size_bytes WHERE label = old.label;
 END;
 

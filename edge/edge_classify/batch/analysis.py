@@ -1,0 +1,92 @@
+"""The work on one file, which is the same in a local process and on a cluster."""
+
+from dataclasses import dataclass, field
+
+from edge_classify.audio.limits import BadAudio
+from edge_classify.detect.detector import Detector
+from edge_classify.detect.model import Model
+from edge_classify.recorders.discovery import Found
+from edge_classify.recorders.reading import Survey, read_recording
+from edge_classify.recorders.recording import Recording
+from edge_classify.store.analyses import Detection
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """`done` holds the (time expansion, frames) for which this model's events are already stored."""
+
+    found: Found
+    survey: Survey
+    done: frozenset[tuple[float, int]] = frozenset()
+
+
+@dataclass(slots=True)
+class Analysis:
+    detections: list[Detection] = field(default_factory=list)
+    heard_frames: int = 0
+    end_frame: int = 0
+    flat: bool = True
+    damage: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """Has no `analysis` if the recording is of no use, or if its events are already stored."""
+
+    recording: Recording
+    analysis: Analysis | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Something other than the file's content went wrong, so the next run tries it again."""
+
+    reason: str
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        if isinstance(error, OSError):
+            return cls(
+                f"It could not be read: {error.strerror or error}. "
+                "Check the card and the file's permissions, then run the command again."
+            )
+        return cls(
+            f"Analysis stopped on {type(error).__name__}: {error}. "
+            "Run the command again, and report the file if this repeats."
+        )
+
+
+def work_on(task: Task, model: Model) -> Outcome | Failure:
+    try:
+        recording = read_recording(task.found, task.survey)
+        audio = recording.audio
+        if audio is None or recording.rate_problem(model.info.front_end.min_sample_rate):
+            return Outcome(recording)
+        if (recording.time_expansion, audio.timeline.true_frames) in task.done:
+            return Outcome(recording)
+        return Outcome(recording, _analyse(recording, model))
+    except Exception as error:  # One file must not end a run over thousands.
+        return Failure.of(error)
+
+
+def _analyse(recording: Recording, model: Model) -> Analysis:
+    assert recording.sample_rate and recording.channels
+    detectors = [Detector(model, recording.sample_rate) for _ in range(recording.channels)]
+    analysis = Analysis()
+    try:
+        for block in recording.blocks():
+            skipped = block.start_frame - analysis.end_frame
+            for channel, detector in enumerate(detectors):
+                events = detector.skip(skipped) if skipped else []
+                events += detector.feed(block.samples[:, channel])
+                analysis.detections += [Detection(channel, event) for event in events]
+            analysis.flat = analysis.flat and bool((block.samples == block.samples[0]).all())
+            analysis.heard_frames += len(block.samples)
+            analysis.end_frame = block.end_frame
+    except BadAudio as fault:
+        reached_s = analysis.end_frame / recording.sample_rate
+        analysis.damage = f"Analysed only as far as {reached_s:.1f} s. {fault}"
+    for channel, detector in enumerate(detectors):
+        analysis.detections += [Detection(channel, event) for event in detector.finish()]
+    analysis.detections.sort(key=lambda each: (each.event.offset_s, each.channel))
+    return analysis

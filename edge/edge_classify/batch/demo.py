@@ -1,0 +1,92 @@
+"""A small synthetic card from two AudioMoths, to try the program on."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+from shlex import quote
+
+import numpy as np
+from numpy.random import Generator
+
+from edge_classify.batch import demo_sounds
+from edge_classify.batch.demo_sounds import SAMPLE_RATE, Sound
+from edge_classify.batch.run import classify
+from edge_classify.config.settings import Settings
+from edge_classify.errors import UserError
+from edge_classify.recorders.guano import guano_wav
+from edge_classify.store.database import DATABASE_NAME, open_store
+
+_SECONDS = 3
+_FIRST_DUSK = datetime(2025, 8, 18, 21, tzinfo=timezone(timedelta(hours=1)))
+_HOURS_APART = 2.5
+_ANIMALS: dict[str, Callable[[Generator, float], Sound]] = {
+    "mouse": demo_sounds.mouse_whistles,
+    "bat": demo_sounds.bat_pass,
+    "cricket": demo_sounds.bush_cricket,
+}
+# By site: the recorder, its position, and what it hears in each night's four recordings.
+_SITES = {
+    "synthetic-hedge": (
+        "DE30000000000001",
+        (50.9012, -3.1034),
+        [
+            ["cricket", "mouse", "", "bat"],
+            ["bat", "cricket", "mouse", ""],
+            ["cricket", "mouse", "mouse", ""],
+        ],
+    ),
+    "synthetic-pond": (
+        "DE30000000000002",
+        (50.9047, -3.0988),
+        [["bat", "bat", "", "bat"], ["bat", "", "", ""], ["bat", "cricket", "mouse", "bat"]],
+    ),
+}
+
+
+def run_demo(out: Path) -> Iterator[str]:
+    """Yields what to tell the user, as it happens."""
+    card = out / "synthetic-card"
+    _refuse_real_results(out)
+    animals = Counter(animal for _, animal in write_card(card))
+    yield (
+        f"Wrote a synthetic AudioMoth card to {card}: no animal made these sounds.\n"
+        f"{animals['mouse']} files imitate a mouse, {animals['bat']} a bat and "
+        f"{animals['cricket']} a bush-cricket; {animals['']} are plain noise.\n"
+    )
+    yield classify([card], Settings(out=out)).text
+    yield f"\nNext: open {out / 'report.html'}, or run: edge-classify review --out {quote(str(out))}"
+
+
+def _refuse_real_results(out: Path) -> None:
+    if not (out / DATABASE_NAME).exists():
+        return
+    with open_store(out) as store:
+        seen = {each for (each,) in store.db.execute("SELECT DISTINCT recorder FROM recordings")}
+    if seen - {recorder for recorder, _, _ in _SITES.values()}:
+        raise UserError(
+            f"{out} holds real results, which synthetic ones must not join. Choose another --out."
+        )
+
+
+def write_card(card: Path) -> Iterator[tuple[Path, str]]:
+    """Write the same files every time, yielding each with the animal in it, if any."""
+    rng = np.random.default_rng(0)
+    for site, (recorder, position, nights) in _SITES.items():
+        (card / site).mkdir(parents=True, exist_ok=True)
+        for night, animals in enumerate(nights):
+            for turn, animal in enumerate(animals):
+                start = _FIRST_DUSK + timedelta(days=night, hours=_HOURS_APART * turn)
+                sound = demo_sounds.background(rng, _SECONDS)
+                if animal:
+                    sound += _ANIMALS[animal](rng, _SECONDS)
+                comment = (
+                    f"Recorded at {start:%H:%M:%S %d/%m/%Y} (UTC+1) by AudioMoth {recorder} at "
+                    f"medium gain while battery was {4.6 - 0.1 * night:.1f}V and temperature was "
+                    f"{17.5 - 1.6 * turn + rng.normal(0, 0.5):.1f}C."
+                )
+                fields = {"Timestamp": start, "Loc Position": position, "Note": "Synthetic sound"}
+                samples = (sound * 32767).round().astype(np.int16)
+                path = card / site / f"{start:%Y%m%d_%H%M%S}.WAV"
+                path.write_bytes(guano_wav(samples, SAMPLE_RATE, fields, comment))
+                yield path, animal

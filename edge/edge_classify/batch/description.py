@@ -1,0 +1,87 @@
+"""A recording's row: what its file says, and what the user has said of it in this run or before."""
+
+import json
+import sqlite3
+from functools import cache
+from pathlib import Path
+
+from edge_classify.config.settings import Settings
+from edge_classify.config.zones import parse_zone, zone_name
+from edge_classify.recorders.clock import site_time
+from edge_classify.recorders.discovery import Found, printable
+from edge_classify.recorders.names import is_daily_folder
+from edge_classify.recorders.reading import Survey
+from edge_classify.recorders.recording import Recording
+from edge_classify.store.recordings import RecordingRow
+
+_OPTIONS = ("time_expansion", "latitude", "longitude")
+_stored_zone = cache(parse_zone)
+
+
+def stored_survey(stored: sqlite3.Row | None) -> Survey:
+    if stored is None:
+        return Survey()
+    zone = _stored_zone(stored["timezone"]) if stored["timezone"] else None
+    return Survey(zone=zone, **json.loads(stored["options"]))
+
+
+def survey_for(settings: Settings, stored: sqlite3.Row | None) -> Survey:
+    """An option that this run leaves out keeps the value that an earlier run gave it."""
+    earlier = stored_survey(stored)
+    return Survey(
+        zone=settings.timezone or earlier.zone, **(_options(earlier) | _options(settings))
+    )
+
+
+def whereabouts(found: Found, settings: Settings, stored: sqlite3.Row | None) -> dict[str, str]:
+    """The columns that can change without the file being read."""
+    path = printable(str(found.path))
+    columns = {"file": stored["file"] if stored and stored["path"] == path else found.place}
+    columns["path"] = path
+    if site := settings.site or (stored and stored["size_bytes"] and stored["site"]):
+        columns["site"] = site
+    return columns
+
+
+def folder_name(path: Path) -> str:
+    """The folder that a person named, rather than one that the recorder made."""
+    folder = path.parent
+    if is_daily_folder(folder.name) or folder.name == "Data":
+        folder = folder.parent
+    return printable(folder.name)
+
+
+def describe(recording: Recording, survey: Survey) -> RecordingRow:
+    start, audio = recording.start_time, recording.audio
+    make, model = recording.make or "", recording.model or ""
+    return RecordingRow(
+        fingerprint=recording.fingerprint,
+        source="file",
+        file=recording.place,
+        site=recording.recorder or folder_name(recording.path),
+        recorder=recording.recorder or "",
+        device=model if model.startswith(make) else f"{make} {model}".strip(),
+        start_time=start,
+        site_time=start and site_time(start, survey.zone, recording.longitude),
+        doubtful_clock=recording.doubtful_clock,
+        timezone=survey.zone and zone_name(survey.zone),
+        options=json.dumps(_options(survey)),
+        size_bytes=recording.identity.size_bytes,
+        sample_rate=recording.sample_rate,
+        time_expansion=recording.time_expansion,
+        channels=recording.channels,
+        duration_s=recording.duration_s and round(recording.duration_s, 6),
+        stored_duration_s=audio and audio.layout.frames / audio.layout.header_rate,
+        triggered=recording.triggered,
+        damaged=recording.damage is not None,
+        latitude=recording.latitude,
+        longitude=recording.longitude,
+        temperature_c=recording.temperature_c,
+        battery_v=recording.battery_v,
+        filter_low_hz=recording.high_pass_hz,
+        filter_high_hz=recording.low_pass_hz,
+    )
+
+
+def _options(source: Survey | Settings) -> dict[str, float]:
+    return {name: value for name in _OPTIONS if (value := getattr(source, name)) is not None}

@@ -1,0 +1,58 @@
+"""Files that could not be read this time, though they may be sound."""
+
+import os
+from collections import defaultdict
+from hashlib import blake2b
+
+from edge_classify.batch.analysis import Failure
+from edge_classify.batch.description import folder_name
+from edge_classify.batch.ledger import FAILED, Ledger
+from edge_classify.errors import UserError
+from edge_classify.recorders.discovery import Found, printable
+from edge_classify.store.database import Store
+from edge_classify.store.recordings import RecordingRow, forget_recording, save_recording
+
+
+class Failures:
+    """Each is listed under its path until a later run gets through it. Earlier results stand."""
+
+    def __init__(self, store: Store, site: str | None, ledger: Ledger) -> None:
+        self._store = store
+        self._site = site
+        self._ledger = ledger
+        self._earlier = defaultdict(list)
+        query = "SELECT file, path, fingerprint FROM recordings WHERE status = ?"
+        for file, path, fingerprint in store.db.execute(query, [FAILED]):
+            self._earlier[file.rpartition("/")[2]].append((path, fingerprint))
+
+    def forget(self, found: Found) -> None:
+        """The file is about to be tried again, perhaps under another mount point."""
+        for path, fingerprint in self._earlier.get(printable(found.path.name), []):
+            if path == printable(str(found.path)) or not os.path.lexists(path):
+                forget_recording(self._store, fingerprint)
+
+    def add(self, found: Found, failure: Failure) -> None:
+        if _card_has_gone(found):
+            raise UserError(
+                f"{printable(str(found.path.parent))} can no longer be read. If the card was "
+                "taken out, put it back and run the command again: finished work is kept."
+            )
+        self._ledger.settle(found, FAILED, failure.reason)
+        row = RecordingRow(
+            fingerprint=blake2b(bytes(found.path), digest_size=16).hexdigest(),
+            source="file",
+            file=found.place,
+            path=printable(str(found.path)),
+            status=FAILED,
+            reason=failure.reason,
+            site=self._site or folder_name(found.path),
+        )
+        save_recording(self._store, row)
+
+
+def _card_has_gone(found: Found) -> bool:
+    try:
+        with os.scandir(found.path.parent) as entries:
+            return next(entries, None) is None
+    except OSError:
+        return True

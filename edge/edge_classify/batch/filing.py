@@ -1,0 +1,114 @@
+"""Putting each file's outcome into the store, whole or not at all."""
+
+import sqlite3
+from dataclasses import replace
+
+from edge_classify.batch.analysis import Analysis, Outcome, Task
+from edge_classify.batch.description import describe, whereabouts
+from edge_classify.batch.evidence import clip_bytes, clip_span, cut_clip
+from edge_classify.batch.ledger import DUPLICATE, RATE_TOO_LOW, UNREADABLE, Ledger
+from edge_classify.config.settings import Settings
+from edge_classify.detect.model import Model
+from edge_classify.recorders.recording import Recording
+from edge_classify.store import analyses, clips
+from edge_classify.store.analyses import Method
+from edge_classify.store.database import Store
+from edge_classify.store.recordings import (
+    ANALYSED,
+    RecordingRow,
+    find_recording,
+    save_recording,
+)
+from edge_classify.store.retention import cap_bytes
+
+_NOTHING_STORED = "It holds no sound: the trigger never fired."
+_FLAT = "It holds no sound: every sample is the same. Check the microphone."
+
+
+class Filer:
+    def __init__(self, store: Store, settings: Settings, model: Model, ledger: Ledger) -> None:
+        self._store = store
+        self._settings = settings
+        self._model = model
+        self._ledger = ledger
+        self._cap = cap_bytes(store, settings.clips)
+
+    def file(self, task: Task, outcome: Outcome) -> None:
+        """Raises `CardFault` if the file can no longer be read for its clips."""
+        store, found, recording = self._store, task.found, outcome.recording
+        stored = find_recording(store, recording.fingerprint)
+        row = describe(recording, task.survey)
+        row = replace(row, **whereabouts(found, self._settings, stored))
+        current_id = stored and stored["analysis_id"]
+        too_low = recording.rate_problem(self._model.info.front_end.min_sample_rate)
+
+        if recording.audio is None:
+            reason = str(recording.problem)
+            if not current_id:  # Otherwise this is a broken copy of a file that was analysed.
+                save_recording(store, replace(row, status=UNREADABLE, reason=reason))
+            self._ledger.settle(found, UNREADABLE, reason)
+        elif stored and self._frames_analysed(stored) > recording.audio.timeline.true_frames:
+            self._ledger.settle(found, DUPLICATE, f"A shorter copy of {stored['path']}.")
+        elif too_low:
+            with store.transaction():
+                row = replace(row, status=RATE_TOO_LOW, reason=str(too_low))
+                analyses.choose_analysis(store, save_recording(store, row), None)
+            self._ledger.settle(found, RATE_TOO_LOW, row.reason)
+        elif outcome.analysis:
+            self._add(row, recording, outcome.analysis, current_id)
+            self._ledger.settle(found, ANALYSED, fresh=True)
+        else:
+            self._return_to_earlier(row, recording)
+            self._ledger.settle(found, ANALYSED)
+
+    def _method(self, recording: Recording) -> Method:
+        return Method.of(self._model.id, self._model.info.thresholds, recording.time_expansion)
+
+    def _frames_analysed(self, stored: sqlite3.Row) -> int:
+        query = "SELECT coalesce(max(frames), 0) FROM analyses WHERE recording_id = ?"
+        return int(self._store.db.execute(query, [stored["id"]]).fetchone()[0])
+
+    def _return_to_earlier(self, row: RecordingRow, recording: Recording) -> None:
+        with self._store.transaction():
+            stored = find_recording(self._store, row.fingerprint)
+            assert stored is not None
+            earlier = analyses.find_analysis(self._store, stored["id"], self._method(recording))
+            assert earlier is not None
+            if stored["status"] == ANALYSED:  # What the analysis noticed is still true.
+                row = replace(row, reason=stored["reason"], damaged=stored["damaged"])
+            else:
+                row = replace(row, reason=recording.damage or "")
+            analyses.choose_analysis(self._store, save_recording(self._store, row), earlier["id"])
+
+    def _add(
+        self, row: RecordingRow, recording: Recording, analysis: Analysis, replacing: int | None
+    ) -> None:
+        assert recording.audio and recording.sample_rate
+        store, detections = self._store, analysis.detections
+        method, frames = self._method(recording), recording.audio.timeline.true_frames
+        heard_s = 0 if analysis.flat else round(analysis.heard_frames / recording.sample_rate, 6)
+        notes = [recording.damage, analysis.damage, _silence(recording, analysis)]
+        row = replace(row, reason=" ".join(filter(None, notes)), damaged=any(notes[:2]))
+
+        spans = [clip_span(recording, analysis, each.event) for each in detections]
+        claims = [
+            clips.claim_for(row, (method, frames), each, clip_bytes(recording, span))
+            for each, span in zip(detections, spans, strict=True)
+        ]
+        with clips.writing_clips(store, row.source, claims, self._cap, replacing) as wanted:
+            written = {}
+            for index in wanted:
+                clip = cut_clip(recording, spans[index], detections[index].channel)
+                wav = clips.clip_wav(row, detections[index], clip)
+                written[index] = clips.write_clip(store, claims[index], clip.offset_s, wav)
+            with store.transaction():
+                analysis_id = analyses.begin_analysis(store, save_recording(store, row), method)
+                analyses.set_progress(store, analysis_id, frames=frames, analysed_s=heard_s)
+                ids = analyses.add_events(store, analysis_id, row, detections, recording.stored_s)
+                clips.attach_clips(store, {ids[i]: clip for i, clip in written.items()}, self._cap)
+
+
+def _silence(recording: Recording, analysis: Analysis) -> str | None:
+    if not analysis.flat or analysis.damage:
+        return None
+    return _NOTHING_STORED if recording.triggered and not analysis.heard_frames else _FLAT

@@ -1,0 +1,33 @@
+"""Several results folders into one."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from edge_classify.batch.destination import results_folder
+from edge_classify.batch.summary import counted
+from edge_classify.config.settings import Settings
+from edge_classify.store.database import DATABASE_NAME, existing_database
+from edge_classify.store.merging import merge
+from edge_classify.store.retention import cap_bytes
+
+
+def join(sources: Sequence[Path], settings: Settings) -> Iterator[str]:
+    """Yields a line for the user as each source is finished."""
+    folders = [source.parent if source.name == DATABASE_NAME else source for source in sources]
+    for folder in folders:
+        existing_database(folder)
+    with results_folder(settings.out) as store:
+        for folder in folders:
+            if folder.samefile(store.folder):
+                continue
+            merged = merge(store, folder, cap_bytes(store, settings.clips))
+            line = (
+                f"{folder}: {counted(merged.recordings, 'recording')} "
+                f"({merged.new_recordings:,} new), {counted(merged.clips_copied, 'clip')} copied"
+            )
+            if merged.clips_over_cap:
+                line += f", {merged.clips_over_cap:,} left behind by the size cap (clips.max_gb)"
+            if merged.clips_missing:
+                line += f", {merged.clips_missing:,} missing from its clips folder"
+            yield line
+    yield f"Results: {settings.out} (report.html, detections.csv, recordings.csv)"

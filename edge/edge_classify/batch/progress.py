@@ -1,0 +1,73 @@
+"""One line on how far a run has come, how fast it is going and how long is left."""
+
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from edge_classify.recorders.discovery import Found
+
+_REDRAW_S = 0.2
+_LOG_S = 30
+
+
+def spoken_duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:,.1f} h"
+
+
+class Progress:
+    """Redrawn in place on a terminal; a line now and then in a log."""
+
+    def __init__(self, files: Sequence[Found]) -> None:
+        self._total = len(files)
+        self._bytes_left = sum(map(_size, files))
+        self._done = self._bytes_analysed = 0
+        self._terminal = sys.stderr.isatty()
+        self._started = self._shown = time.monotonic()
+        self._width = 0
+        self.audio_s = 0.0
+        if self._terminal:
+            self._show()
+
+    @property
+    def elapsed_s(self) -> float:
+        return time.monotonic() - self._started
+
+    def advance(self, found: Found, audio_s: float = 0) -> None:
+        size = _size(found)
+        self._done += 1
+        self._bytes_left -= size
+        self._bytes_analysed += size if audio_s else 0
+        self.audio_s += audio_s
+        if time.monotonic() - self._shown >= (_REDRAW_S if self._terminal else _LOG_S):
+            self._show()
+
+    def say(self, message: str) -> None:
+        self.clear()
+        print(message, file=sys.stderr)
+
+    def clear(self) -> None:
+        if self._width:
+            print(f"\r{'':{self._width}}\r", end="", file=sys.stderr, flush=True)
+            self._width = 0
+
+    def _show(self) -> None:
+        self._shown = time.monotonic()
+        line = f"{self._done:,} of {self._total:,} files"
+        if self._bytes_analysed:
+            left_s = self.elapsed_s * max(self._bytes_left, 0) / self._bytes_analysed
+            line += f", {self.audio_s / self.elapsed_s:,.0f}x real time"
+            line += f", about {spoken_duration(left_s)} left"
+        if self._terminal:
+            print(f"\r{line:{self._width}}", end="", file=sys.stderr, flush=True)
+            self._width = len(line)
+        else:
+            print(line, file=sys.stderr)
+
+
+def _size(found: Found) -> int:
+    with suppress(OSError):
+        return found.path.stat().st_size
+    return 0

@@ -1,0 +1,115 @@
+"""A batch, from the paths that the user gave to the summary."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from edge_classify.batch.analysis import Failure, Task
+from edge_classify.batch.destination import refuse_the_card, results_folder
+from edge_classify.batch.evidence import CardFault
+from edge_classify.batch.failures import Failures
+from edge_classify.batch.filing import Filer
+from edge_classify.batch.ledger import Ledger
+from edge_classify.batch.planning import Planner
+from edge_classify.batch.progress import Progress
+from edge_classify.batch.summary import Summary, summarise
+from edge_classify.batch.workers import (
+    PackedModel,
+    Result,
+    Results,
+    on_this_computer,
+    usable_cores,
+)
+from edge_classify.config.settings import Settings
+from edge_classify.detect.model import Model
+from edge_classify.detect.model_file import BUNDLED_MODEL, read_content
+from edge_classify.errors import UserError, require_extra
+from edge_classify.recorders.discovery import Discovery, Found, discover, printable
+from edge_classify.recorders.identity import identify
+from edge_classify.store.database import Store
+
+
+def classify(paths: Sequence[Path], settings: Settings, scheduler: str | None = None) -> Summary:
+    if scheduler:
+        require_extra("cluster", "distributed")
+    model_path = settings.model or BUNDLED_MODEL
+    packed = PackedModel(read_content(model_path), str(model_path), settings.thresholds)
+    model = packed.unpack()
+    discovery = _recordings_in(paths)
+    refuse_the_card(settings.out, paths)
+    progress = Progress(discovery.files)
+    try:
+        with results_folder(settings.out) as store:
+            run = _Run(store, settings, model, progress)
+            jobs = min(settings.jobs or usable_cores(), len(discovery.files))
+            tasks = run.tasks(discovery.files)
+            with closing(_share_out(tasks, packed, jobs, scheduler, progress)) as results:
+                for task, result in results:
+                    run.take(task, result)
+            run.ledger.close()
+            return summarise(store, model, discovery, progress)
+    except KeyboardInterrupt:
+        raise UserError(
+            "Interrupted. Finished files are kept: run the same command again to carry on."
+        ) from None
+    finally:
+        progress.clear()
+
+
+def _recordings_in(paths: Sequence[Path]) -> Discovery:
+    discovery = discover(paths)
+    if discovery.files:
+        return discovery
+    for folder in discovery.unreadable_folders:
+        raise UserError(f"{printable(str(folder.path))}: {folder.reason}")
+    names = ", ".join(printable(str(path)) for path in paths[:5])
+    raise UserError(
+        f"No recordings were found in {names}. Name a WAV or FLAC file, or a folder that holds "
+        "some, and check that the card is mounted."
+    )
+
+
+def _share_out(
+    tasks: Iterator[Task], model: PackedModel, jobs: int, scheduler: str | None, progress: Progress
+) -> Results:
+    if scheduler is None:
+        return on_this_computer(tasks, model, jobs)
+    from edge_classify.batch.cluster import on_a_cluster
+
+    return on_a_cluster(tasks, model, scheduler, progress.say)
+
+
+class _Run:
+    def __init__(self, store: Store, settings: Settings, model: Model, progress: Progress) -> None:
+        self.ledger = Ledger(store)
+        self._planner = Planner(store, settings, model, self.ledger)
+        self._filer = Filer(store, settings, model, self.ledger)
+        self._failures = Failures(store, settings.site, self.ledger)
+        self._progress = progress
+
+    def tasks(self, files: Sequence[Found]) -> Iterator[Task]:
+        for found in files:
+            self._failures.forget(found)
+            try:
+                identity = identify(found)
+            except Exception as error:  # One file must not end a run over thousands.
+                self.ledger.enter(found, None)
+                self._failures.add(found, Failure.of(error))
+            else:
+                if task := self._planner.task_for(found, identity):
+                    yield task
+                    continue
+            self._progress.advance(found)
+
+    def take(self, task: Task, result: Result) -> None:
+        audio_s = 0.0
+        if isinstance(result, Failure):
+            self._failures.add(task.found, result)
+        else:
+            try:
+                self._filer.file(task, result)
+            except CardFault as fault:
+                self._failures.add(task.found, Failure.of(fault.__cause__ or fault))
+            if result.analysis and result.recording.sample_rate:
+                audio_s = result.analysis.heard_frames / result.recording.sample_rate
+        self._progress.advance(task.found, audio_s)

@@ -1,0 +1,32 @@
+"""edge-classify merge"""
+
+from pathlib import Path
+
+import click
+
+
+@click.command("merge")
+@click.argument(
+    "sources", metavar="RESULTS...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The results folder to add them to.  [default: ./edge-results]",
+)
+@click.option(
+    "--config",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A station.yaml, for its results folder and its cap on clips.",
+)
+def command(sources: tuple[Path, ...], out: Path | None, config: Path | None) -> None:
+    """Join the results of several stations or runs.
+
+    Events, verdicts, gaps and clips are copied. Nothing is counted twice, so it is safe to repeat.
+    """
+    from edge_classify.batch.joining import join
+    from edge_classify.config.settings import load_settings
+
+    for line in join(sources, load_settings(config, out=out)):
+        click.echo(line)

@@ -1,0 +1,162 @@
+"""Evidence clips: the sound of each event, kept so that it can be reviewed without the card.
+
+Files are written first and their rows committed after, so the database is locked only briefly
+and never names a clip that is not there.
+"""
+
+import logging
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from hashlib import blake2b
+from pathlib import Path
+
+from edge_classify.audio.layout import Samples
+from edge_classify.errors import UserError
+from edge_classify.recorders.guano import guano_wav
+from edge_classify.store.analyses import Detection, add_events
+from edge_classify.store.database import Store
+from edge_classify.store.recordings import RecordingRow
+from edge_classify.store.retention import Claim, beyond_cap
+
+_CLIP_FILE = re.compile(r"clips/[\w-]+/\w+\.wav")
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """One channel's samples, which begin `offset_s` into the recording."""
+
+    offset_s: float
+    samples: Samples
+
+
+@dataclass(frozen=True, slots=True)
+class WrittenClip:
+    claim: Claim
+    offset_s: float
+
+
+def clip_path(folder: Path, file: str) -> Path:
+    """Whatever a database says, its clips lie inside its own folder."""
+    if not _CLIP_FILE.fullmatch(file):
+        raise UserError(f"The results in {folder} are damaged: {file!r} is not a clip's name.")
+    return folder / file
+
+
+def claim_for(
+    recording: RecordingRow, analysis: object, detection: Detection, size_bytes: int
+) -> Claim:
+    """Names the clip by label and time. `analysis` is whatever tells one analysis from another."""
+    event = detection.event
+    time = recording.time_at(event.offset_s)
+    identity = repr((recording.fingerprint, analysis, detection)).encode()
+    name = f"{time:%Y%m%d_%H%M%S}" if time else "undated"
+    folder = re.sub(r"[^\w-]", "_", event.label)[:60] or "_"
+    file = f"clips/{folder}/{name}_{blake2b(identity, digest_size=8).hexdigest()}.wav"
+    return Claim(file, event.label, event.score, size_bytes)
+
+
+def clip_wav(recording: RecordingRow, detection: Detection, clip: Clip) -> bytes:
+    assert recording.sample_rate is not None
+    position = (recording.latitude, recording.longitude)
+    fields = {
+        "Timestamp": recording.time_at(clip.offset_s),
+        "Samplerate": recording.sample_rate,
+        "Length": round(len(clip.samples) / recording.sample_rate, 6),
+        "Species Auto ID": detection.event.label,
+        "Serial": recording.recorder or None,
+        "Loc Position": None if None in position else position,
+        "Original Filename": recording.file,
+        "Edge Classify|Site": recording.site or None,
+        "Edge Classify|Score": detection.event.score,
+    }
+    return guano_wav(clip.samples, recording.sample_rate, fields)
+
+
+@contextmanager
+def writing_clips(
+    store: Store, writer: str, claims: Sequence[Claim], cap: int, replacing: int | None = None
+) -> Iterator[list[int]]:
+    """Yield the indexes of the claims worth writing. Any that are then not attached are deleted.
+
+    Only one process at a time may write under the name `writer`.
+    """
+    losers = beyond_cap(store, cap, claims, replacing) if claims else set()
+    wanted = [index for index, claim in enumerate(claims) if claim.file not in losers]
+    if wanted:
+        with store.transaction():
+            store.db.executemany(
+                "INSERT OR REPLACE INTO loose_clips VALUES (?, ?)",
+                [(claims[index].file, writer) for index in wanted],
+            )
+    try:
+        yield wanted
+    finally:
+        delete_loose_clips(store, writer)
+
+
+def write_clip(store: Store, claim: Claim, offset_s: float, wav: bytes) -> WrittenClip:
+    path = clip_path(store.folder, claim.file)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(wav)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    return WrittenClip(claim._replace(size_bytes=len(wav)), offset_s)
+
+
+def attach_clips(store: Store, clips_by_event: dict[int, WrittenClip], cap: int) -> None:
+    """Give events their clips, and make room for them."""
+    with store.transaction():
+        for event_id, clip in clips_by_event.items():
+            file, label, score, size_bytes, superseded, _ = clip.claim
+            store.db.execute(
+                "INSERT INTO clips VALUES (?, ?, ?, ?, ?, ?, ?)",
+                [event_id, file, clip.offset_s, size_bytes, label, score, superseded],
+            )
+        store.db.executemany("DELETE FROM clips WHERE file = ?", zip(beyond_cap(store, cap)))
+
+
+def delete_loose_clips(store: Store, writer: str) -> None:
+    """Delete the files that the cap let go, and any that this writer began and never attached."""
+    if store.db.in_transaction:
+        return  # It may yet be rolled back. The next call will find them.
+    query = "SELECT file FROM loose_clips WHERE writer IS NULL OR writer = ?"
+    files = [file for (file,) in store.db.execute(query, [writer])]
+    for file in files:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            clip_path(store.folder, file).unlink()
+    if files:
+        with store.transaction():
+            store.db.executemany("DELETE FROM loose_clips WHERE file = ?", zip(files))
+
+
+def keep_events(
+    store: Store,
+    analysis_id: int,
+    recording: RecordingRow,
+    detections: Sequence[Detection],
+    cut: Callable[[Detection], Clip | None],
+    cap: int,
+) -> list[int]:
+    """Add events that cannot be heard again. If a clip cannot be written, its event is still kept."""
+    clips = [(index, clip) for index, each in enumerate(detections) if (clip := cut(each))]
+    claims = [
+        claim_for(recording, analysis_id, detections[index], clip.samples.nbytes)
+        for index, clip in clips
+    ]
+    written = {}
+    with writing_clips(store, recording.source, claims, cap) as wanted:
+        try:
+            for place in wanted:
+                index, clip = clips[place]
+                wav = clip_wav(recording, detections[index], clip)
+                written[index] = write_clip(store, claims[place], clip.offset_s, wav)
+        except OSError as error:
+            _log.warning("An event is kept without its clip: %s", error)
+        with store.transaction():
+            ids = add_events(store, analysis_id, recording, detections)
+            attach_clips(store, {ids[index]: clip for index, clip in written.items()}, cap)
+    return ids

@@ -1,0 +1,182 @@
+"""Joining another results folder to this one. Doing it again changes nothing."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from shutil import rmtree
+
+from edge_classify.store.analyses import Method, begin_analysis, find_analysis, set_progress
+from edge_classify.store.clips import attach_clips, clip_path, write_clip, writing_clips
+from edge_classify.store.database import (
+    DATABASE_NAME,
+    Store,
+    existing_database,
+    explained_faults,
+)
+from edge_classify.store.format import bring_up_to_date
+from edge_classify.store.gaps import merge_gaps
+from edge_classify.store.recordings import (
+    find_recording,
+    recording_row,
+    retime_events,
+    save_recording,
+)
+from edge_classify.store.retention import Claim
+from edge_classify.store.verdicts import merge_verdicts
+
+_EVENT_COLUMNS = (
+    "channel, offset_s, duration_s, stored_offset_s, stored_duration_s, start_time, night,"
+    " label, score, low_hz, high_hz"
+)
+_CLIPS_THAT_WE_LACK = """
+    SELECT ours.id, theirs.*, recording.analysis_id IS NOT ours.analysis_id AS outdated,
+           EXISTS (SELECT 1 FROM main.rulings WHERE event_id = ours.id) AS reviewed
+    FROM other.analyses AS analysis
+    JOIN other.events AS event ON event.analysis_id = analysis.id
+    JOIN other.clips AS theirs ON theirs.event_id = event.id
+    JOIN main.recordings AS recording ON recording.id = :ours
+    JOIN main.analyses AS twin ON twin.recording_id = :ours
+        AND (twin.model, twin.thresholds, twin.time_expansion)
+          = (analysis.model, analysis.thresholds, analysis.time_expansion)
+    JOIN main.events AS ours ON ours.analysis_id = twin.id
+        AND (ours.offset_s, ours.channel, ours.label, ours.duration_s)
+          = (event.offset_s, event.channel, event.label, event.duration_s)
+    WHERE analysis.recording_id = :theirs
+      AND NOT EXISTS (SELECT 1 FROM main.clips WHERE event_id = ours.id OR file = theirs.file)
+"""
+
+
+@dataclass(slots=True)
+class Merged:
+    recordings: int = 0
+    new_recordings: int = 0
+    clips_copied: int = 0
+    clips_missing: int = 0
+    clips_over_cap: int = 0
+
+
+def merge(store: Store, source: Path, cap: int) -> Merged:
+    """Commits recording by recording, so a merge that is cut short is finished by the next."""
+    merged = Merged()
+    with _attached_as_other(store, source):
+        with store.transaction():
+            merge_verdicts(store.db, "other")
+        for (their_id,) in store.db.execute("SELECT id FROM other.recordings").fetchall():
+            query = "SELECT * FROM other.recordings WHERE id = ?"
+            theirs = store.db.execute(query, [their_id]).fetchone()
+            with store.transaction():
+                ours = find_recording(store, theirs["fingerprint"])
+                our_id = _merge_recording(store, ours, theirs)
+            _copy_clips(store, source, {"ours": our_id, "theirs": their_id}, cap, merged)
+            merged.recordings += 1
+            merged.new_recordings += ours is None
+        with store.transaction():
+            merge_gaps(store.db, "other")
+    return merged
+
+
+@contextmanager
+def _attached_as_other(store: Store, source: Path) -> Iterator[None]:
+    """A snapshot: the source may be in use, read-only, or of an older format."""
+    path = existing_database(source)
+    snapshot = store.folder / ".merging"
+    rmtree(snapshot, ignore_errors=True)
+    snapshot.mkdir()
+    # SQLite reads a database on read-only media only if told that it needs no write-ahead log.
+    frozen = not os.access(source, os.W_OK) and not path.with_name(f"{path.name}-wal").exists()
+    uri = path.resolve().as_uri() + ("?immutable=1" if frozen else "")
+    try:
+        with (
+            explained_faults(path),
+            closing(sqlite3.connect(uri, uri=True)) as original,
+            closing(sqlite3.connect(snapshot / DATABASE_NAME)) as copy,
+        ):
+            original.backup(copy)
+            bring_up_to_date(copy, path)
+        store.db.execute("ATTACH ? AS other", [os.fsencode(snapshot / DATABASE_NAME)])
+        yield
+        store.db.execute("DETACH other")
+    finally:
+        rmtree(snapshot, ignore_errors=True)
+
+
+def _merge_recording(store: Store, ours: sqlite3.Row | None, theirs: sqlite3.Row) -> int:
+    """The side that has analysed more of it, or else that changed last, has the say."""
+    their_standing = _standing(store, "other", theirs)
+    if ours is None or their_standing > _standing(store, "main", ours):
+        winner, loser, schema = theirs, ours, "other"
+    else:
+        winner, loser, schema = ours, theirs, "main"
+    current = store.db.execute(
+        f"SELECT model, thresholds, time_expansion FROM {schema}.analyses WHERE id = ?",
+        [winner["analysis_id"]],
+    ).fetchone()
+
+    row = recording_row(winner)
+    if loser and loser["timezone"] and not row.timezone:
+        zoned = recording_row(loser)
+        row = replace(
+            row, start_time=zoned.start_time, site_time=zoned.site_time, timezone=zoned.timezone
+        )
+    recording_id = save_recording(store, row)
+    if _copy_analyses(store, recording_id, theirs) and row != recording_row(theirs):
+        retime_events(store, recording_id, row)
+    analysis = current and find_analysis(store, recording_id, Method(*current))
+    store.db.execute(
+        "UPDATE main.recordings SET analysis_id = ?, updated_at = ? WHERE id = ?",
+        [analysis and analysis["id"], winner["updated_at"], recording_id],
+    )
+    return recording_id
+
+
+def _standing(store: Store, schema: str, recording: sqlite3.Row) -> tuple[float, float]:
+    query = f"SELECT coalesce(max(frames), -1) FROM {schema}.analyses WHERE id = ?"
+    [frames] = store.db.execute(query, [recording["analysis_id"]]).fetchone()
+    return frames, recording["updated_at"]
+
+
+def _copy_analyses(store: Store, recording_id: int, theirs: sqlite3.Row) -> bool:
+    """Whether any events were new."""
+    added = 0
+    query = "SELECT * FROM other.analyses WHERE recording_id = ?"
+    for analysis in store.db.execute(query, [theirs["id"]]).fetchall():
+        method = Method(analysis["model"], analysis["thresholds"], analysis["time_expansion"])
+        ours = find_analysis(store, recording_id, method)
+        if ours and theirs["source"] == "live" and ours["frames"] <= analysis["frames"]:
+            analysis_id = ours["id"]  # Live audio only gains events; a file is analysed afresh.
+        elif ours is None or ours["frames"] < analysis["frames"]:
+            analysis_id = begin_analysis(store, recording_id, method)
+        else:
+            continue
+        set_progress(
+            store, analysis_id, frames=analysis["frames"], analysed_s=analysis["analysed_s"]
+        )
+        added += store.db.execute(
+            f"INSERT INTO main.events (analysis_id, {_EVENT_COLUMNS})"
+            f" SELECT ?, {_EVENT_COLUMNS} FROM other.events WHERE analysis_id = ?"
+            " ON CONFLICT DO NOTHING",
+            [analysis_id, analysis["id"]],
+        ).rowcount
+    return added > 0
+
+
+def _copy_clips(store: Store, source: Path, ids: dict[str, int], cap: int, merged: Merged) -> None:
+    rows = store.db.execute(_CLIPS_THAT_WE_LACK, ids).fetchall()
+    columns = ("file", "label", "score", "size_bytes", "outdated", "reviewed")
+    claims = [Claim(*(row[column] for column in columns)) for row in rows]
+    written = {}
+    with writing_clips(store, "file", claims, cap) as wanted:
+        for index in wanted:
+            row = rows[index]
+            try:
+                wav = clip_path(source, row["file"]).read_bytes()
+            except FileNotFoundError:
+                merged.clips_missing += 1
+            else:
+                written[row["id"]] = write_clip(store, claims[index], row["offset_s"], wav)
+        attach_clips(store, written, cap)
+    merged.clips_copied += len(written)
+    merged.clips_over_cap += len(claims) - len(wanted)

@@ -1,0 +1,98 @@
+"""Which clips give way when there are more than the size cap allows.
+
+First go those of superseded analyses. Then the label that takes the most room loses its lowest
+score, again and again, so that rare labels stay whole. Reviewed clips go last of all.
+"""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from edge_classify.config.settings import ClipSettings
+from edge_classify.store.database import Store
+
+_REVIEWED = "EXISTS (SELECT 1 FROM rulings WHERE rulings.event_id = clips.event_id)"
+
+
+class Claim(NamedTuple):
+    """A clip's claim to room, whether it is stored or only proposed."""
+
+    file: str
+    label: str
+    score: float
+    size_bytes: int
+    superseded: bool = False
+    reviewed: bool = False
+
+
+def cap_bytes(store: Store, settings: ClipSettings) -> int:
+    """A run that sets no cap never shrinks a collection that was made under a larger one."""
+    if "max_gb" in settings.model_fields_set:
+        return settings.max_bytes
+    return max(settings.max_bytes, _bytes_by_label(store).total())
+
+
+def beyond_cap(
+    store: Store, cap: int, proposed: Sequence[Claim] = (), replacing: int | None = None
+) -> set[str]:
+    """The files that have to go. The proposed clips are to supersede the analysis `replacing`."""
+    sizes = _bytes_by_label(store)
+    for claim in proposed:
+        sizes[claim.label] += claim.size_bytes
+    losers: set[str] = set()
+    excess = sizes.total() - cap
+    claims = _weakest_first(store, proposed, replacing, sizes)
+    while excess > 0 and (loser := next(claims, None)):
+        if loser.file not in losers:
+            losers.add(loser.file)
+            sizes[loser.label] -= loser.size_bytes
+            excess -= loser.size_bytes
+    return losers
+
+
+def _weakest_first(
+    store: Store, proposed: Sequence[Claim], replacing: int | None, sizes: Counter[str]
+) -> Iterator[Claim]:
+    """The caller keeps `sizes` up to date as it takes each claim."""
+    yield from (claim for claim in proposed if claim.superseded and not claim.reviewed)
+    yield from _stored(store, f"superseded = 1 AND NOT {_REVIEWED}")
+    of_analysis = "event_id IN (SELECT id FROM events WHERE analysis_id = ?)"
+    yield from _stored(store, f"{of_analysis} AND NOT {_REVIEWED}", replacing)
+
+    # Of equal scores the newcomer loses, which saves writing it.
+    newcomers = defaultdict(list)
+    for claim in sorted(reversed(proposed), key=_score):
+        newcomers[claim.label, claim.reviewed].append(claim)
+    for reviewed, condition in enumerate([f"superseded = 0 AND NOT {_REVIEWED}", _REVIEWED]):
+        queues = {
+            label: heapq.merge(
+                newcomers[label, bool(reviewed)],
+                _stored(store, f"label = ? AND {condition} ORDER BY score, event_id DESC", label),
+                key=_score,
+            )
+            for label in sorted(sizes)
+        }
+        while queues:
+            largest = max(queues, key=sizes.__getitem__)
+            if weakest := next(queues[largest], None):
+                yield weakest
+            else:
+                del queues[largest]
+
+
+def _stored(store: Store, condition: str, *values: object) -> Iterator[Claim]:
+    query = f"SELECT file, label, score, size_bytes FROM clips WHERE {condition}"
+    cursor = store.db.execute(query, values)
+    try:
+        yield from (Claim(*row) for row in cursor)
+    finally:
+        cursor.close()  # A half-read cursor would pin the connection to an old snapshot.
+
+
+def _bytes_by_label(store: Store) -> Counter[str]:
+    return Counter(dict(store.db.execute("SELECT label, size_bytes FROM clip_totals")))
+
+
+def _score(claim: Claim) -> float:
+    return claim.score
