@@ -27,6 +27,7 @@ _COUNTING_FRAMES = 1024
 class Decoder(soundfile.SoundFile):  # type: ignore[misc]
     def __init__(self, path: Path) -> None:
         super().__init__(os.fsencode(path))
+        self._next_frame = 0
 
     def seekable(self) -> bool:
         # Otherwise soundfile seeks after every read, which is slow and fails in a cut file.
@@ -38,8 +39,6 @@ class Decoder(soundfile.SoundFile):  # type: ignore[misc]
         samples: Samples = self.read(frames, dtype=encoding.value, always_2d=True)
         self._next_frame = start + len(samples)
         return samples
-
-    _next_frame = 0
 
 
 @contextmanager

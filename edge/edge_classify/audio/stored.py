@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from io import BufferedReader
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_classify.audio.compressed import Decoder, open_decoder
 from edge_classify.audio.layout import Encoding, Layout, Samples
@@ -45,18 +47,22 @@ def _read_plain(
     file.seek(data_offset + start * frame_bytes)
     if file.readinto(raw.data[spare:]) < frames * frame_bytes:
         raise OSError(errno.EIO, "The file became shorter while it was read", str(layout.path))
-    match encoding:
-        case Encoding.INT16:
-            return raw.view(np.int16).reshape(shape)
-        case Encoding.UINT8:
-            return ((raw.astype(np.int16) - 128) * 256).astype(np.int16).reshape(shape)
-        case Encoding.INT24:
-            wide = np.ndarray(shape, np.int32, raw, strides=(frame_bytes, 3))
-            return (wide >> 8).astype(np.float32) * np.float32(2.0**-23)
-        case Encoding.INT32:
-            return raw.view(np.int32).reshape(shape).astype(np.float32) * np.float32(2.0**-31)
-        case Encoding.FLOAT32 | Encoding.FLOAT64:
-            values = raw.view(encoding.value).reshape(shape)
-            # One NaN or absurd value would poison every spectrum that it falls in.
-            values[~(np.abs(values) <= 2.0**32)] = 0
-            return values.astype(np.float32, copy=False)
+    if encoding is Encoding.INT24:
+        stored = np.ndarray(shape, np.int32, raw, strides=(frame_bytes, 3)) & ~0xFF
+    else:
+        stored = raw.view(encoding.value).reshape(shape)
+    return _as_samples(stored)
+
+
+def _as_samples(stored: NDArray[Any]) -> Samples:
+    if stored.dtype == np.int16:
+        return stored
+    if stored.dtype == np.uint8:
+        stored = (stored.astype(np.int16) - 128) * 256
+    elif stored.dtype == np.int32:
+        stored = stored.astype(np.float32) * np.float32(2.0**-31)
+    else:
+        # One NaN or absurd value would poison every spectrum that it falls in.
+        stored[~(np.abs(stored) <= 2.0**32)] = 0
+        stored = stored.astype(np.float32, copy=False)
+    return stored

@@ -51,11 +51,12 @@ class Wav:
                 "The WAV header is cut short or damaged, or has more than "
                 f"{MAX_CHUNKS:,} chunks: no audio can be found."
             )
-        tag, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", fmt)
+        tag, channels, rate, _, stated_frame_bytes, bits = struct.unpack_from("<HHIIHH", fmt)
         if tag == _EXTENSIBLE:
             tag = int.from_bytes(fmt[24:26], "little")
         check_format(rate, channels)
-        encoding = _ENCODINGS.get((tag, -(-bits // 8)))
+        padded_to_32 = bits == 24 and stated_frame_bytes == 4 * channels
+        encoding = _ENCODINGS.get((tag, 4 if padded_to_32 else -(-bits // 8)))
         if encoding is None:
             raise BadAudio(
                 f"The audio is compressed or of an unknown kind (format {tag:#06x}, {bits} bits).",
@@ -91,7 +92,7 @@ class Wav:
             riff_size, size = struct.unpack_from("<QQ", ds64)
             self._riff_end = riff_size + 8
         end = sound_end = data.start + size
-        if not self._audio_ends_at(end):
+        if not self._audio_ends_at(end, closed=size > 0):
             trailer = riff.find_trailer(self._file, data.start)
             sound_end = self._file_bytes if trailer is None else trailer
             if end > self._file_bytes:
@@ -111,15 +112,16 @@ class Wav:
             self._damage.append("its header gives the wrong file size")
         self._audio = range(data.start, end)
         self._sound = range(data.start, min(end, sound_end))
-        self._collect(sound_end)
+        if self._collect(sound_end):
+            self._damage.append("it has a second data chunk, which was not read")
 
-    def _audio_ends_at(self, offset: int) -> bool:
+    def _audio_ends_at(self, offset: int, closed: bool) -> bool:
+        """Unknown chunks, tags and padding may follow only if the file was ever closed."""
         if offset >= self._file_bytes:
             return offset == self._file_bytes
-        if chunk := riff.chunk_at(self._file, offset):
-            return chunk.end <= self._file_bytes + 1 or chunk.id in _WANTED
-        # Padding and tags may follow a file that was closed, which a size of 0 never was.
-        closed = self._data is not None and offset > self._data.start
+        chunk = riff.chunk_at(self._file, offset)
+        if chunk and (chunk.id in _WANTED or (closed and chunk.end <= self._file_bytes + 1)):
+            return True
         rest = riff.read_at(self._file, offset, 1 << 16)
         padding = offset + len(rest) == self._file_bytes and not rest.strip(b"\0")
         return closed and (padding or rest.startswith((b"ID3", b"TAG")))
@@ -135,8 +137,7 @@ def keep_chunk(metadata: dict[bytes, bytes], chunk_id: bytes, body: bytes) -> No
                 metadata.setdefault(entry.id, body[entry.start : entry.end])
 
 
-def wav_header(rate: int, channels: int, encoding: Encoding) -> bytes:
-    """The `fmt ` chunk for these samples."""
+def format_chunk(rate: int, channels: int, encoding: Encoding) -> bytes:
     tag, width = next(key for key, known in _ENCODINGS.items() if known is encoding)
     frame_bytes = channels * width
     fields = (tag, channels, rate, rate * frame_bytes, frame_bytes, 8 * width)

@@ -79,8 +79,9 @@ def site_time(
         time = time.astimezone(zone)
     elif offset is not None and longitude is not None:
         solar = timedelta(hours=longitude / 15)
-        if offset - solar > timedelta(hours=20):
-            solar += timedelta(days=1)  # Samoa and its neighbours keep the date of the far side.
+        if abs(offset - solar) > timedelta(hours=20):
+            # Samoa and the western Aleutians keep the date of the far side of the date line.
+            solar += timedelta(days=1 if offset > solar else -1)
         time = time.astimezone(UTC) + solar
     return time.replace(tzinfo=None)
 

@@ -60,8 +60,8 @@ def with_sidecars(path: Path, evidence: Evidence) -> Facts:
     config = sidecars.audiomoth_config(path)
     # A prefix in the name may be a deployment's id, so only the file's own id can contradict.
     same_device = inside.recorder in (None, config.recorder)
-    plain_name = not name.prefix or bool(re.fullmatch(r"[0-9A-F]{16}", name.prefix))
-    if same_device and (known.model == audiomoth.MODEL or (plain_name and not known.make)):
+    same_style = name.facts.start_time and re.fullmatch(r"([0-9A-F]{16})?", name.prefix)
+    if same_device and (known.model == audiomoth.MODEL or (same_style and not known.make)):
         if inside.start_time:  # Its own comment tells the filter; CONFIG.TXT may be newer.
             config = replace(config, high_pass_hz=None, low_pass_hz=None)
         known = merge(Facts(recorder=config.recorder), known, config)
@@ -70,10 +70,12 @@ def with_sidecars(path: Path, evidence: Evidence) -> Facts:
 
 def time_expansion(header_rate: int, evidence: Evidence, requested: float | None) -> float:
     """The file's own factor if it is plausible, else the user's if the file can be expanded."""
-    inside, named = evidence.inside, evidence.name.facts
-    ratios = [round(rate / header_rate) for rate in (inside.true_rate, named.true_rate) if rate]
-    already_true = header_rate >= REAL_TIME_RATE and 1 in ratios
-    for factor in () if already_true else (inside.time_expansion, *ratios):
+    inside, named_rate = evidence.inside, evidence.name.facts.true_rate
+    stated = round(inside.true_rate / header_rate) if inside.true_rate else None
+    # A name is the user's text, so `TE384` counts only if it fits the header at the usual x10.
+    named = 10 if named_rate and round(named_rate / header_rate, 1) == 10 else None
+    already_true = header_rate >= REAL_TIME_RATE and stated == 1
+    for factor in () if already_true else (inside.time_expansion, stated, named):
         if factor and factor > 1 and header_rate * factor <= MAX_EXPANDED_RATE:
             return factor
     if requested and header_rate < REAL_TIME_RATE and header_rate * requested <= MAX_SAMPLE_RATE:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from edge_classify.audio import riff
 from edge_classify.audio.layout import Encoding, Samples
-from edge_classify.audio.wav import wav_header
+from edge_classify.audio.wav import format_chunk
 from edge_classify.recorders import facts
 from edge_classify.recorders.clock import parse_timestamp
 from edge_classify.recorders.facts import Facts
@@ -62,7 +62,7 @@ def guano_wav(
     guano = "\n".join(["GUANO|Version:1.0", *lines]).encode(errors="replace")
     info = b"INFO" + riff.pack(b"ICMT", comment.encode() + b"\0")
     chunks = (
-        wav_header(rate, channels, Encoding(samples.dtype.name)),
+        format_chunk(rate, channels, Encoding(samples.dtype.name)),
         riff.pack(b"LIST", info) if comment else b"",
         riff.pack(b"data", samples.tobytes()),
         riff.pack(b"guan", guano + b"\n" * (len(guano) % 2)),

@@ -11,10 +11,13 @@ from edge_classify.audio.layout import Container, Layout
 from edge_classify.audio.limits import COPY_AGAIN, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, BadAudio
 from edge_classify.audio.wav import Wav, is_wav
 from edge_classify.recorders import facts
-from edge_classify.recorders.discovery import ANY_AUDIO_NAME, RECORDING_NAME
 from edge_classify.recorders.facts import Facts
 from edge_classify.recorders.guano import guano_fields
-from edge_classify.recorders.other_makers import PETTERSSON_HEADER_BYTES, read_pettersson
+from edge_classify.recorders.other_makers import (
+    PETTERSSON_HEADER_BYTES,
+    read_anabat,
+    read_pettersson,
+)
 from edge_classify.recorders.wildlife_acoustics import read_wac_header
 
 _HEAD_BYTES = 4096
@@ -78,20 +81,21 @@ def _read_container(header: Header, path: Path, file: BinaryIO) -> Container:
     if is_wav(head):
         wav = Wav(file)
         header.metadata = wav.metadata
-        try:
+        _keep_stated_format(header)
+        if suffix != ".w4v":
             return wav.container(path)
-        except BadAudio:
-            _keep_stated_format(header)
-            if suffix != ".w4v":
-                raise
     if suffix == ".w4v":
-        raise BadAudio("W4V is a lossy format that only its maker's software reads.", _CONVERT)
+        length = guano_fields(header.metadata.get(b"guan", b"")).get("Length")
+        if header.rate and (length_s := facts.number(length, 0, 86_400)):
+            header.frames = round(length_s * header.rate)
+        raise BadAudio("W4V is a compressed, lossy format that is not read here.", _CONVERT)
     if wac := read_wac_header(head):
         if MIN_SAMPLE_RATE <= wac.rate <= MAX_SAMPLE_RATE:
             header.rate, header.channels, header.frames = wac.rate, wac.channels, wac.frames
         header.vendor_facts = Facts(triggered=wac.triggered)
         raise BadAudio("WAC is a compressed format that is not read here.", _CONVERT)
     if suffix == ".zc" or suffix.endswith("#"):
+        header.vendor_facts = read_anabat(head)
         if (start := head.find(b"GUANO|")) >= 0:
             header.metadata[b"guan"] = head[start:]
         raise BadAudio(
@@ -100,8 +104,7 @@ def _read_container(header: Header, path: Path, file: BinaryIO) -> Container:
         )
     if head.startswith(b"fLaC"):
         header.metadata = flac_metadata(file)
-    lossy_name = ANY_AUDIO_NAME.fullmatch(path.name) and not RECORDING_NAME.fullmatch(path.name)
-    if head.startswith(_DECODED_SIGNATURES) or lossy_name:
+    if head.startswith(_DECODED_SIGNATURES) or suffix == ".mp3":
         return read_compressed(path, header.metadata)
     raise BadAudio(
         "It has no audio header: it is blank, noise-filled or not a recording.",
@@ -114,9 +117,6 @@ def _keep_stated_format(header: Header) -> None:
     rate = int.from_bytes(fmt[4:8], "little")
     if MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE:
         header.rate, header.channels = rate, int.from_bytes(fmt[2:4], "little")
-        length = guano_fields(header.metadata.get(b"guan", b"")).get("Length")
-        length_s = facts.number(length, 0, 86_400)
-        header.frames = None if length_s is None else round(length_s * rate)
 
 
 def _adopt(header: Header, container: Container, file: BinaryIO) -> None:

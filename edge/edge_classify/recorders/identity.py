@@ -47,13 +47,13 @@ def identity_of(found: Found, header: Header, evidence: Evidence) -> Identity:
     finished = (recorder, _clock_reading(time) or found.path.name)
     unfinished = (None, _clock_reading(named_time) or found.path.name)
 
-    card = sidecars.audiomoth_config(found.path).recorder
-    stages = [_digest(found.place, card)]
+    # Where the card says which recorder it is from, it does not matter which folder was named.
+    card = sidecars.audiomoth_config(found.path).recorder or evidence.name.facts.recorder
+    place = _digest(card, found.path.name, _clock_reading(named_time)) if card else found.place
+    stages = [_digest(place)]
     if header.metadata or header.layout:
-        stages.append(_digest(found.place, card, *unfinished))
-        stages.append(
-            _digest(*finished) if recorder and time else _digest(found.place, card, *finished)
-        )
+        stages.append(_digest(place, *unfinished))
+        stages.append(_digest(*finished) if recorder and time else _digest(place, *finished))
     content = _first_sound(header.layout) if header.layout else _undecoded(header)
     if content:
         stages += [_digest(content, *unfinished), _digest(content, *finished)]

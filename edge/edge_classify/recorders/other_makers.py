@@ -1,6 +1,7 @@
-"""Pettersson's header inside the audio, Batlogger's XML, and the `bext` chunk that Avisoft uses."""
+"""Pettersson's header in the audio, Anabat's header, Batlogger's XML, and Avisoft's `bext`."""
 
 import re
+import struct
 
 from edge_classify.recorders import facts
 from edge_classify.recorders.clock import clock_time, parse_timestamp
@@ -10,6 +11,8 @@ from edge_classify.recorders.facts import Facts
 PETTERSSON_HEADER_BYTES = 0x400 - 44
 _PETTERSSON_TIME = slice(0xE0 - 44, 0xF0 - 44)
 _PETTERSSON_MODEL = slice(0xF0 - 44, 0x110 - 44)
+_D500X_HIGH_PASS_HZ = 20_000
+_ANABAT_TIME_OFFSET = 0x120
 
 
 def read_pettersson(audio_head: bytes) -> Facts | None:
@@ -19,14 +22,32 @@ def read_pettersson(audio_head: bytes) -> Facts | None:
         return None
     stamp = re.match(rb"(\d\d)(\d\d)(\d\d) ?(\d\d):?(\d\d):?(\d\d)", audio_head[_PETTERSSON_TIME])
     parts = [int(part) for part in stamp.groups()] if stamp else []
-    serial = re.search(rb"S/N: ?(\w+)", audio_head)
+    text = facts.decode(audio_head)
+    serial = re.search(r"S/N: *(\w+)", text)
+    place = (_degrees(rf"{axis}: *", text) for axis in ("LAT", "LON"))
     return Facts(
         start_time=clock_time(2000 + parts[0], *parts[1:]) if parts else None,
-        recorder=facts.label(serial[1].decode()) if serial else None,
+        recorder=facts.label(serial[1]) if serial else None,
         make="Pettersson",
         model=model[1].decode(),
         firmware=model[2].decode() if model[2] else None,
+        position=facts.position(" ".join(place)),
+        high_pass_hz=_D500X_HIGH_PASS_HZ if "HP=Y" in text else None,
     )
+
+
+def _degrees(lead: str, text: str) -> str:
+    match = re.search(lead + r"(\d{1,3}) +(\d\d?) +(\d\d?(?:\.\d+)?) +([NSEW])", text)
+    if not match:
+        return ""
+    return f"{int(match[1]) + int(match[2]) / 60 + float(match[3]) / 3600:.6f}{match[4]}"
+
+
+def read_anabat(head: bytes) -> Facts:
+    """Zero-crossing files of type 132 give their time; earlier types do not."""
+    if len(head) < _ANABAT_TIME_OFFSET + 7 or head[3] != 132:
+        return Facts()
+    return Facts(start_time=clock_time(*struct.unpack_from("<H5B", head, _ANABAT_TIME_OFFSET)))
 
 
 def read_batlogger_xml(text: str) -> Facts:
@@ -37,16 +58,19 @@ def read_batlogger_xml(text: str) -> Facts:
         return match[1].strip() if match else ""
 
     stamp = re.match(r"(\d\d?)\.(\d\d?)\.(\d{4}) (\d\d?):(\d\d):(\d\d)", tag("DateTime"))
-    if not stamp and "batrecord" not in text.lower():
+    model = re.search(r'<BatRecord Model="([^"]{1,40})', text)
+    if not stamp and "<BatRecord" not in text:
         return Facts()
     return Facts(
         start_time=clock_time(*stamp.group(3, 2, 1, 4, 5, 6)) if stamp else None,
         recorder=facts.label(tag("SN")),
         make="BATLOGGER",
+        model=facts.label(model[1]) if model else None,
         firmware=facts.label(tag("Firmware")),
-        position=facts.position(tag("Position")),
+        position=None if tag("Valid").lower() == "no" else facts.position(tag("Position")),
         temperature_c=facts.temperature_c(tag("Temperature")),
         battery_v=facts.battery_v(tag("BattVoltage")),
+        triggered=True if "Triggered" in tag("Event") else None,
     )
 
 

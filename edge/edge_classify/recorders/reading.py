@@ -7,7 +7,6 @@ from pathlib import Path
 from edge_classify.audio.file import AudioFile
 from edge_classify.audio.layout import Encoding, Layout
 from edge_classify.audio.limits import BadAudio
-from edge_classify.audio.stored import open_stored
 from edge_classify.audio.timeline import Timeline
 from edge_classify.recorders import audiomoth
 from edge_classify.recorders.clock import in_zone
@@ -17,7 +16,7 @@ from edge_classify.recorders.facts import Facts
 from edge_classify.recorders.header import read_header
 from edge_classify.recorders.identity import identity_of
 from edge_classify.recorders.recording import Problem, Recording
-from edge_classify.recorders.triggered import restore_timeline
+from edge_classify.recorders.triggered import begins_with_markers, restore_timeline
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,18 +80,8 @@ def read_recording(file: Found | Path, survey: Survey | None = None) -> Recordin
 
 
 def _timeline(layout: Layout, facts: Facts) -> Timeline:
-    if layout.channels == 1 and layout.encoding is Encoding.INT16 and _may_skip(layout, facts):
-        timeline = restore_timeline(layout)
-        if facts.triggered or timeline.true_frames != layout.frames:
-            return timeline
+    from_audiomoth = facts.make is None or facts.model == audiomoth.MODEL
+    as_recorded = layout.channels == 1 and layout.encoding is Encoding.INT16
+    if from_audiomoth and as_recorded and (facts.triggered or begins_with_markers(layout)):
+        return restore_timeline(layout)
     return Timeline.unbroken(layout.sound, layout.frames)
-
-
-def _may_skip(layout: Layout, facts: Facts) -> bool:
-    if facts.make and facts.model != audiomoth.MODEL:
-        return False
-    if facts.triggered:
-        return True
-    # Renamed and stripped of its comment, a triggered file still shows its opening zero fill.
-    with open_stored(layout) as read:
-        return not read(0, min(layout.frames, 1024)).any()

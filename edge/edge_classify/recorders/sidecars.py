@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from edge_classify.recorders import audiomoth, facts
 from edge_classify.recorders.facts import Facts
@@ -14,11 +14,13 @@ from edge_classify.recorders.names import is_daily_folder
 from edge_classify.recorders.other_makers import read_batlogger_xml
 from edge_classify.recorders.wildlife_acoustics import MAKE, Summary
 
-# A Song Meter logs about 30 MB a year. Only so much of each file is read.
-MAX_SUMMARY_BYTES = 32 << 20
+# A Song Meter that never sleeps logs about 30 MB a year. Only so much of each file is read.
+MAX_SUMMARY_BYTES = 64 << 20
 MAX_SIDECAR_BYTES = 1 << 16
 
 _SIDECAR = re.compile(r"config\.txt|.*summary\.txt|.*\.xml")
+_SM3_CHANNEL_TAG = re.compile(r"_+(?:0\+1|0|1)$")
+_CARD_SLOTS = ("", "_a", "_b", "_c", "_d")
 Parsed = TypeVar("Parsed")
 
 
@@ -40,14 +42,13 @@ def song_meter_summary(path: Path, prefix: str, time: datetime | None) -> Facts:
     """From the summary with this file's prefix, beside it or above its Data folder."""
     if not prefix or time is None:
         return Facts()
-    names = [f"{prefix.lower()}{slot}_summary.txt" for slot in ("", "_a", "_b", "_c", "_d")]
-    found = [
-        _parse(sidecars[name], Summary, MAX_SUMMARY_BYTES).at(time)
-        for sidecars in (_sidecars(path.parent), _sidecars(path.parent.parent))
-        for name in names
-        if name in sidecars
-    ]
-    return facts.merge(*found, Facts(recorder=facts.label(prefix), make=MAKE)) if found else Facts()
+    folders = (_sidecars(path.parent), _sidecars(path.parent.parent))
+    for stem in (prefix, _SM3_CHANNEL_TAG.sub("", prefix)):
+        names = [f"{stem.lower()}{slot}_summary.txt" for slot in _CARD_SLOTS]
+        if summaries := [folder[name] for folder in folders for name in names if name in folder]:
+            rows = (_parse(summary, Summary, MAX_SUMMARY_BYTES).at(time) for summary in summaries)
+            return facts.merge(*rows, Facts(recorder=facts.label(stem), make=MAKE))
+    return Facts()
 
 
 def _sidecars(folder: Path) -> dict[str, str]:
@@ -68,8 +69,7 @@ def _list_sidecars(folder: Path, _version: object) -> dict[str, str]:
 
 
 def _parse(path: str, parse: Callable[[str], Parsed], max_bytes: int) -> Parsed:
-    parsed: Parsed = _parse_version(path, parse, max_bytes, _version(Path(path)))  # type: ignore[assignment]
-    return parsed
+    return cast(Parsed, _parse_version(path, parse, max_bytes, _version(Path(path))))
 
 
 @lru_cache(maxsize=4)

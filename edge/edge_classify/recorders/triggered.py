@@ -8,6 +8,7 @@ their place in the file, so they survive an editor's new header or conversion to
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_classify.audio.file import BLOCK_FRAMES
 from edge_classify.audio.layout import Layout
@@ -18,7 +19,17 @@ from edge_classify.audio.timeline import Stretch, Timeline
 _MARKER_FRAMES = 256
 _COUNT_FRAMES = 32
 _ZERO_FRAMES = _MARKER_FRAMES - _COUNT_FRAMES
+_PLAIN_PROBE_FRAMES = 1 << 21
+_DECODED_PROBE_FRAMES = 1 << 15
 _EXPAND = "If it is genuine, expand it into shorter files with the AudioMoth Configuration App."
+
+
+def begins_with_markers(layout: Layout) -> bool:
+    """For a file whose name and comment no longer say that it was triggered."""
+    frames = _PLAIN_PROBE_FRAMES if layout.data_offset else _DECODED_PROBE_FRAMES
+    with open_stored(layout) as read:
+        runs = _zero_runs(read, min(frames, layout.sound.stop))
+        return any(_marker_blocks(read, zeros.start) for zeros in runs)
 
 
 def restore_timeline(layout: Layout) -> Timeline:
@@ -76,9 +87,9 @@ def _zero_runs(read: ReadFrames, frames: int) -> Iterator[range]:
         yield range(run_start, frames)
 
 
-def _is_all_sound(samples: np.typing.NDArray[np.generic]) -> bool:
+def _is_all_sound(samples: NDArray[np.generic]) -> bool:
     """A quick look at every 16th sample: each long run of zeros covers a whole row of four."""
-    if len(samples) % 64 or len(samples) < _MARKER_FRAMES:
+    if len(samples) < _MARKER_FRAMES:
         return False
-    rows = np.ascontiguousarray(samples[::16]).view(np.uint64)
+    rows = np.ascontiguousarray(samples[: len(samples) // 64 * 64 : 16]).view(np.uint64)
     return bool(rows.all())

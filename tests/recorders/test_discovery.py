@@ -1,0 +1,82 @@
+import os
+
+import pytest
+
+from edge_classify.errors import UserError
+from edge_classify.recorders.discovery import ANY_AUDIO_NAME, MAX_FOLDER_DEPTH, discover
+from edge_classify.recorders.reading import read_recording
+from tests.support.wavs import hiss, save, wav
+
+CONTENT = wav(hiss(100))
+
+
+def card(root, *places):
+    for place in places:
+        save(root / place, CONTENT)
+    return root
+
+
+def places(*paths, **options):
+    return [found.place for found in discover(paths, **options).files]
+
+
+def test_recordings_of_any_kind_are_found_and_clutter_is_not(tmp_path):
+    wanted = [".hidden/a.wav", "20240903/B.WAV", "Data/c.Flac", "clips/d.wav"]
+    wanted += ["e.w4v", "f.wac", "g.zc", "h.45#"]
+    system = [".Trashes/501", ".Trash-1000", "$RECYCLE.BIN", "System Volume Information"]
+    system += ["FOUND.000", "__MACOSX", "results/clips"]
+    clutter = ["._a.wav", "CONFIG.TXT", "song.mp3", "results/detections.sqlite"]
+    card(tmp_path, *wanted, *clutter, *(f"{folder}/x.wav" for folder in system))
+    assert places(tmp_path) == wanted
+    assert places(tmp_path, names=ANY_AUDIO_NAME) == [*wanted, "song.mp3"]
+
+
+def test_a_shell_glob_passes_over_the_same_clutter(tmp_path):
+    card(tmp_path, "a.wav", "._a.wav", "FILE0001.CHK", "$RECYCLE.BIN/old.wav", "b.ogg")
+    save(tmp_path / "CONFIG.TXT", "Device ID : 1")
+    assert places(*sorted(tmp_path.iterdir())) == ["FILE0001.CHK", "a.wav", "b.ogg"]
+    assert places(tmp_path / "$RECYCLE.BIN") == ["old.wav"]
+
+
+def test_overlapping_paths_and_looping_links_give_each_file_once(tmp_path):
+    card(tmp_path, "night/a.wav")
+    (tmp_path / "night/up").symlink_to(tmp_path)
+    (tmp_path / "self").symlink_to("self")
+    assert places(tmp_path / "night/a.wav", tmp_path, tmp_path / "night") == ["night/a.wav"]
+
+
+def test_a_missing_path_is_named(tmp_path):
+    with pytest.raises(UserError, match="crad does not exist"):
+        discover([tmp_path / "crad"])
+
+
+def test_a_name_that_is_not_utf8_can_be_stored_and_read(tmp_path):
+    card(tmp_path, os.fsdecode(b"for\xeat.wav"))
+    [found] = discover([tmp_path]).files
+    assert (found.place, read_recording(found).problem) == ("for\\xeat.wav", None)
+
+
+def test_folders_past_the_depth_limit_are_reported(tmp_path):
+    card(tmp_path, "d/" * MAX_FOLDER_DEPTH + "a.wav", "d/" * (MAX_FOLDER_DEPTH + 1) + "b.wav")
+    found = discover([tmp_path])
+    assert [file.path.name for file in found.files] == ["a.wav"]
+    assert ["folders deep" in folder.reason for folder in found.unreadable_folders] == [True]
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root is never denied access")
+def test_what_may_not_be_read_is_reported(tmp_path):
+    card(tmp_path, "locked/a.wav", "b.wav")
+    (tmp_path / "b.wav").chmod(0)
+    (tmp_path / "locked").chmod(0)
+    found = discover([tmp_path])
+    (tmp_path / "locked").chmod(0o700)
+    assert [folder.path.name for folder in found.unreadable_folders] == ["locked"]
+    assert "Permission" in read_recording(found.files[0]).problem.reason
+
+
+def test_a_pipe_and_a_dead_link_are_listed_without_a_hang(tmp_path):
+    os.mkfifo(tmp_path / "a.wav")
+    (tmp_path / "b.wav").symlink_to("nowhere")
+    pipe, link = (read_recording(found).problem for found in discover([tmp_path]).files)
+    assert "not an ordinary file" in pipe.reason
+    assert "link" in link.reason
