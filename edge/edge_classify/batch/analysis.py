@@ -13,7 +13,7 @@ from edge_classify.store.analyses import Detection
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    """`done` holds the (time expansion, frames) for which this model's events are already stored."""
+    """`done` holds the (time expansion, frames) of this model's stored analyses."""
 
     found: Found
     survey: Survey

@@ -54,8 +54,11 @@ def run_demo(out: Path) -> Iterator[str]:
         f"{animals['mouse']} files imitate a mouse, {animals['bat']} a bat and "
         f"{animals['cricket']} a bush-cricket; {animals['']} are plain noise.\n"
     )
-    yield classify([card], Settings(out=out)).text
-    yield f"\nNext: open {out / 'report.html'}, or run: edge-classify review --out {quote(str(out))}"
+    summary = classify([card], Settings(out=out))
+    for site in _SITES:  # A second run with --site only names the site.
+        classify([card / site], Settings(out=out, site=site))
+    yield summary.text
+    yield f"\nNext: open the report, or run: edge-classify review --out {quote(str(out))}"
 
 
 def _refuse_real_results(out: Path) -> None:

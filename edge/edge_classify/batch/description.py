@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -33,14 +34,17 @@ def survey_for(settings: Settings, stored: sqlite3.Row | None) -> Survey:
     )
 
 
-def whereabouts(found: Found, settings: Settings, stored: sqlite3.Row | None) -> dict[str, str]:
-    """The columns that can change without the file being read."""
+def placed(
+    row: RecordingRow, found: Found, site: str | None, stored: sqlite3.Row | None
+) -> RecordingRow:
+    """Fill in what can change without the file changing: where it lies, and its site's name."""
     path = printable(str(found.path))
-    columns = {"file": stored["file"] if stored and stored["path"] == path else found.place}
-    columns["path"] = path
-    if site := settings.site or (stored and stored["size_bytes"] and stored["site"]):
-        columns["site"] = site
-    return columns
+    file = stored["file"] if stored and stored["path"] == path else found.place
+    if stored and not site:
+        # A folder's name only stood in while the file was too short to name its recorder.
+        stood_in = not stored["recorder"] and stored["site"] == folder_name(Path(stored["path"]))
+        site = row.recorder if stood_in and row.recorder else stored["site"]
+    return replace(row, file=file, path=path, site=site or row.site)
 
 
 def folder_name(path: Path) -> str:
@@ -64,14 +68,14 @@ def describe(recording: Recording, survey: Survey) -> RecordingRow:
         start_time=start,
         site_time=start and site_time(start, survey.zone, recording.longitude),
         doubtful_clock=recording.doubtful_clock,
-        timezone=survey.zone and zone_name(survey.zone),
+        timezone=zone_name(survey.zone) if survey.zone else None,
         options=json.dumps(_options(survey)),
         size_bytes=recording.identity.size_bytes,
         sample_rate=recording.sample_rate,
         time_expansion=recording.time_expansion,
         channels=recording.channels,
         duration_s=recording.duration_s and round(recording.duration_s, 6),
-        stored_duration_s=audio and audio.layout.frames / audio.layout.header_rate,
+        stored_duration_s=audio.layout.frames / audio.layout.header_rate if audio else None,
         triggered=recording.triggered,
         damaged=recording.damage is not None,
         latitude=recording.latitude,

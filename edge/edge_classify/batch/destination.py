@@ -1,9 +1,8 @@
 """The results folder of a batch: never on the card, and used by one batch at a time."""
 
 import os
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edge_classify.config.settings import Settings
@@ -12,7 +11,8 @@ from edge_classify.export.report import write_report
 from edge_classify.export.tables import write_tables
 from edge_classify.recorders.sidecars import audiomoth_config
 from edge_classify.store.clips import delete_loose_clips
-from edge_classify.store.database import Store, explained_faults, open_store
+from edge_classify.store.database import Store, open_store
+from edge_classify.store.lock import sole_use
 
 
 def refuse_the_card(out: Path, paths: Sequence[Path]) -> None:
@@ -45,30 +45,12 @@ def _is_card_root(folder: Path) -> bool:
 @contextmanager
 def results_folder(out: Path) -> Iterator[Store]:
     """Open it for this run alone. If the run finishes, bring the tables and report up to date."""
-    out.mkdir(parents=True, exist_ok=True)
-    with _one_batch_only(out), open_store(out, create=True) as store:
+    refusal = (
+        f"Another edge-classify run is already writing to {out}. "
+        "Wait for it to finish, or choose another --out."
+    )
+    with sole_use(out / ".batch.lock", refusal), open_store(out, create=True) as store:
         delete_loose_clips(store, "file")
         yield store
         write_tables(store)
         write_report(store)
-
-
-@contextmanager
-def _one_batch_only(out: Path) -> Iterator[None]:
-    """SQLite's lock, because it works on every system and ends with its process, however that ends.
-
-    Live listening and review do not take it.
-    """
-    path = out / ".batch.lock"
-    with explained_faults(path), closing(sqlite3.connect(path, 0, isolation_level=None)) as lock:
-        try:
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN IMMEDIATE")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise
-            raise UserError(
-                f"Another edge-classify run is already writing to {out}. "
-                "Wait for it to finish, or choose another --out."
-            ) from error
-        yield

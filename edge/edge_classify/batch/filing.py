@@ -4,7 +4,7 @@ import sqlite3
 from dataclasses import replace
 
 from edge_classify.batch.analysis import Analysis, Outcome, Task
-from edge_classify.batch.description import describe, whereabouts
+from edge_classify.batch.description import describe, placed
 from edge_classify.batch.evidence import clip_bytes, clip_span, cut_clip
 from edge_classify.batch.ledger import DUPLICATE, RATE_TOO_LOW, UNREADABLE, Ledger
 from edge_classify.config.settings import Settings
@@ -37,9 +37,8 @@ class Filer:
         """Raises `CardFault` if the file can no longer be read for its clips."""
         store, found, recording = self._store, task.found, outcome.recording
         stored = find_recording(store, recording.fingerprint)
-        row = describe(recording, task.survey)
-        row = replace(row, **whereabouts(found, self._settings, stored))
-        current_id = stored and stored["analysis_id"]
+        row = placed(describe(recording, task.survey), found, self._settings.site, stored)
+        current_id = stored["analysis_id"] if stored else None
         too_low = recording.rate_problem(self._model.info.front_end.min_sample_rate)
 
         if recording.audio is None:

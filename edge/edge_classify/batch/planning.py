@@ -2,11 +2,11 @@
 
 import os
 import sqlite3
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from edge_classify.batch.analysis import Task
-from edge_classify.batch.description import stored_survey, survey_for, whereabouts
-from edge_classify.batch.ledger import DUPLICATE, Ledger
+from edge_classify.batch.description import placed, stored_survey, survey_for
+from edge_classify.batch.ledger import DUPLICATE, UNREADABLE, Ledger
 from edge_classify.config.settings import Settings
 from edge_classify.detect.model import Model
 from edge_classify.recorders.discovery import Found, printable
@@ -17,6 +17,7 @@ from edge_classify.store.recordings import (
     ANALYSED,
     change_fingerprint,
     find_recording,
+    forget_recording,
     recording_row,
     save_recording,
 )
@@ -40,6 +41,7 @@ class Planner:
         stored = find_recording(self.store, identity.fingerprint)
         survey = survey_for(self.settings, stored)
         if stored is None:
+            self._forget_other_places(found)
             return Task(found, survey)
 
         analyses = self._analyses_by_this_model(stored)
@@ -48,7 +50,7 @@ class Planner:
             and survey == stored_survey(stored)
             and any(analysis["id"] == stored["analysis_id"] for analysis in analyses)
         ):
-            row = replace(recording_row(stored), **whereabouts(found, self.settings, stored))
+            row = placed(recording_row(stored), found, self.settings.site, stored)
             if row != recording_row(stored):
                 save_recording(self.store, row)
             self.ledger.settle(found, ANALYSED)
@@ -62,6 +64,13 @@ class Planner:
             "SELECT * FROM analyses WHERE recording_id = ? AND model = ? AND thresholds = ?",
             [stored["id"], method.model, method.thresholds],
         ).fetchall()
+
+    def _forget_other_places(self, found: Found) -> None:
+        """An empty file gets a new identity if it is reached from a higher or lower folder."""
+        query = "SELECT fingerprint FROM recordings WHERE path = ? AND status = ? AND file != ?"
+        values = [printable(str(found.path)), UNREADABLE, found.place]
+        for (fingerprint,) in self.store.db.execute(query, values).fetchall():
+            forget_recording(self.store, fingerprint)
 
     def _adopt_unfinished(self, found: Found, identity: Identity) -> None:
         """Take over the row that this file got while it was still being written or copied."""

@@ -141,7 +141,7 @@ def keep_events(
     cut: Callable[[Detection], Clip | None],
     cap: int,
 ) -> list[int]:
-    """Add events that cannot be heard again. If a clip cannot be written, its event is still kept."""
+    """Add events that cannot be heard again. One whose clip cannot be written is still kept."""
     clips = [(index, clip) for index, each in enumerate(detections) if (clip := cut(each))]
     claims = [
         claim_for(recording, analysis_id, detections[index], clip.samples.nbytes)

@@ -17,7 +17,7 @@ from edge_classify.store.database import (
     explained_faults,
 )
 from edge_classify.store.format import bring_up_to_date
-from edge_classify.store.gaps import merge_gaps
+from edge_classify.store.gaps import merge_station
 from edge_classify.store.recordings import (
     find_recording,
     recording_row,
@@ -74,7 +74,7 @@ def merge(store: Store, source: Path, cap: int) -> Merged:
             merged.recordings += 1
             merged.new_recordings += ours is None
         with store.transaction():
-            merge_gaps(store.db, "other")
+            merge_station(store.db, "other")
     return merged
 
 

@@ -35,6 +35,7 @@ CREATE TABLE recordings (
     updated_at        REAL NOT NULL,  -- Unix time, but never going back. A merge takes the later.
     analysis_id       INTEGER REFERENCES analyses ON DELETE SET NULL  -- The current one.
 );
+CREATE INDEX recordings_by_path ON recordings (path);
 CREATE INDEX recordings_by_analysis ON recordings (analysis_id);
 
 -- One way of analysing one recording. Earlier ways are kept, but only the current one counts.

@@ -1,0 +1,27 @@
+"""Letting only one program of a kind use a results folder at a time."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from edge_classify.errors import UserError
+from edge_classify.store.database import explained_faults
+
+
+@contextmanager
+def sole_use(path: Path, refusal: str) -> Iterator[None]:
+    """SQLite's lock works on every system, and ends with its process however that ends."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with explained_faults(path):
+        lock = sqlite3.connect(path, timeout=0, isolation_level=None)
+    with closing(lock):
+        with explained_faults(path):
+            try:
+                lock.execute("PRAGMA journal_mode = OFF")
+                lock.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                    raise UserError(refusal) from error
+                raise
+        yield
