@@ -116,3 +116,8 @@ def test_memory_does_not_grow_with_the_file_or_its_silences(tmp_path):
     assert heard == 600 * 16_384
     assert recording.duration_s > 8 * 3600
     assert peak_bytes < stored.nbytes / 3
+
+
+def test_a_stripped_file_that_begins_loud_is_still_recognised(read):
+    recording = read(wav(np.concatenate([np.tile(CALL, 20), marker(1000), CALL])))
+    assert recording.audio.timeline.true_frames == 21 * 16_384 + 256_000

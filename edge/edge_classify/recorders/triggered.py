@@ -8,7 +8,6 @@ their place in the file, so they survive an editor's new header or conversion to
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edge_classify.audio.file import BLOCK_FRAMES
 from edge_classify.audio.layout import Layout
@@ -26,10 +25,12 @@ _EXPAND = "If it is genuine, expand it into shorter files with the AudioMoth Con
 
 def begins_with_markers(layout: Layout) -> bool:
     """For a file whose name and comment no longer say that it was triggered."""
-    frames = _PLAIN_PROBE_FRAMES if layout.data_offset else _DECODED_PROBE_FRAMES
+    limit = _PLAIN_PROBE_FRAMES if layout.data_offset else _DECODED_PROBE_FRAMES
+    frames = min(limit, layout.sound.stop)
     with open_stored(layout) as read:
-        runs = _zero_runs(read, min(frames, layout.sound.stop))
-        return any(_marker_blocks(read, zeros.start) for zeros in runs)
+        if not _may_hold_zero_run(read, frames):
+            return False
+        return any(_marker_blocks(read, zeros.start) for zeros in _zero_runs(read, frames))
 
 
 def restore_timeline(layout: Layout) -> Timeline:
@@ -67,29 +68,33 @@ def _marker_blocks(read: ReadFrames, zeros_start: int) -> int | None:
     return int.from_bytes(np.packbits(bits > 0, bitorder="little").tobytes(), "little")
 
 
+def _may_hold_zero_run(read: ReadFrames, frames: int) -> bool:
+    """A glance at every 16th sample, four at a time: a marker's zeros cover two such rows."""
+    whole_rows = frames // 64 * 64
+    blocks = (
+        read(start, min(BLOCK_FRAMES, whole_rows - start))
+        for start in range(0, whole_rows, BLOCK_FRAMES)
+    )
+    return not all(block[::16, 0].copy().view(np.uint64).all() for block in blocks)
+
+
 def _zero_runs(read: ReadFrames, frames: int) -> Iterator[range]:
     """Every run of exact zeros that is as long as a marker's, which no microphone produces."""
-    run_start = 0  # One past the last sample that was not zero.
+    open_run_start = 0  # Of the zeros, if any, with which the blocks so far end.
     for start in range(0, frames, BLOCK_FRAMES):
         samples = read(start, min(BLOCK_FRAMES, frames - start))[:, 0]
-        if _is_all_sound(samples) and start - run_start < _COUNT_FRAMES:
-            tail = np.flatnonzero(samples[-_ZERO_FRAMES:][::-1])
-            run_start = start + len(samples) - int(tail[0])
-            continue
-        sound = np.flatnonzero(samples) + start
-        if not len(sound):
-            continue
-        starts = np.concatenate(([run_start], sound[:-1] + 1))
-        for index in np.flatnonzero(sound - starts >= _ZERO_FRAMES):
-            yield range(int(starts[index]), int(sound[index]))
-        run_start = int(sound[-1]) + 1
-    if frames - run_start >= _ZERO_FRAMES:
-        yield range(run_start, frames)
-
-
-def _is_all_sound(samples: NDArray[np.generic]) -> bool:
-    """A quick look at every 16th sample: each long run of zeros covers a whole row of four."""
-    if len(samples) < _MARKER_FRAMES:
-        return False
-    rows = np.ascontiguousarray(samples[: len(samples) // 64 * 64 : 16]).view(np.uint64)
-    return bool(rows.all())
+        # As if sound came before and after, so that starts and stops alternate.
+        is_zero = np.concatenate(([False], samples == 0, [False]))
+        edges = np.flatnonzero(is_zero[1:] != is_zero[:-1]) + start
+        starts, stops = edges[0::2], edges[1::2]
+        if is_zero[1]:
+            starts[0] = open_run_start
+        elif start - open_run_start >= _ZERO_FRAMES:
+            yield range(open_run_start, start)
+        open_run_start = start + len(samples)
+        if is_zero[-2]:
+            open_run_start, starts, stops = int(starts[-1]), starts[:-1], stops[:-1]
+        for index in np.flatnonzero(stops - starts >= _ZERO_FRAMES):
+            yield range(int(starts[index]), int(stops[index]))
+    if frames - open_run_start >= _ZERO_FRAMES:
+        yield range(open_run_start, frames)
