@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, timedelta, timezone, tzinfo
 from difflib import get_close_matches
+from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from edge_classify.errors import UserError
@@ -11,6 +12,7 @@ _OFFSET = re.compile(r"(?:utc|gmt)?\s*([+-])\s*([0-9]{1,2})(?::?([0-5][0-9]))?")
 _MAX_OFFSET = timedelta(hours=14)
 
 
+@cache
 def parse_zone(text: str) -> tzinfo:
     """A place (Europe/London), which follows summer time, or a fixed offset (UTC+1, +01:00)."""
     typed = text.strip().lower().replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-")

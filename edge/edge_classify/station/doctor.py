@@ -1,0 +1,172 @@
+"""The checks to make before leaving a station on its own."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+import numpy as np
+
+from edge_classify.audio.microphone import Microphone
+from edge_classify.config.settings import Settings
+from edge_classify.detect.detector import Detector
+from edge_classify.detect.model import Model
+from edge_classify.errors import UserError
+from edge_classify.station import hearing
+from edge_classify.station.alerts import compose
+from edge_classify.station.clock import Clock, SystemClock
+from edge_classify.station.delivery import LinkError, open_link
+from edge_classify.station.listener import STALL_S
+from edge_classify.station.schedule import next_start
+from edge_classify.station.service import (
+    checked_for_rate,
+    station_clock,
+    station_model,
+    station_post,
+)
+from edge_classify.station.state import ADVICE, State
+
+_LISTEN_S = 3
+_SPEED_TEST_S = 20
+_COMFORTABLE_MARGIN = 3
+_LEAST_MARGIN = 1.5
+_LEAST_FREE_BYTES = 500_000_000
+_LOUD_DBFS = -20
+
+Outcome = Literal["ok", "warning", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    check: str
+    outcome: Outcome
+    detail: str
+
+
+def examine(settings: Settings) -> Iterator[Finding]:
+    """A check that fails does not keep the others from running."""
+    model = station_model(settings)
+    clock = SystemClock()
+    try:
+        clock = station_clock(settings)
+        yield _disk(settings)
+    except (UserError, OSError) as error:
+        yield Finding("disk", "failed", f"Results cannot be stored. {error}")
+    yield from _clock(settings, clock)
+    rate = settings.microphone.sample_rate or 256_000
+    try:
+        microphone = Microphone(
+            settings.microphone.device, settings.microphone.sample_rate, time.monotonic
+        )
+        rate = checked_for_rate(microphone, model).sample_rate
+        samples = _record(microphone)
+    except UserError as error:
+        yield Finding("microphone", "failed", str(error))
+    else:
+        yield _microphone(microphone)
+        yield from judge_sound(samples, rate)
+    yield from _inference(model, rate)
+    yield from _links(settings, clock)
+
+
+def judge_sound(samples: hearing.Samples, rate: int) -> Iterator[Finding]:
+    if hearing.is_flat(samples):
+        yield Finding("level", "failed", ADVICE[State.FLAT])
+        return
+    level = hearing.level_dbfs(samples)
+    if hearing.is_clipping(samples):
+        yield Finding("level", "failed", f"{level:.0f} dBFS. {ADVICE[State.CLIPPING]}")
+    elif level > _LOUD_DBFS:
+        yield Finding(
+            "level", "warning", f"{level:.0f} dBFS is loud. Lower the gain if it stays so."
+        )
+    else:
+        yield Finding("level", "ok", f"{level:.0f} dBFS")
+    parts = [hearing.bandwidth_hz(part, rate) for part in np.array_split(samples, 9)]
+    if not (known := [hz for hz in parts if hz is not None]):
+        advice = "Too quiet to tell. Run this again while jingling keys at the microphone."
+        yield Finding("bandwidth", "warning", advice)
+    elif hearing.is_resampled(bandwidth := float(np.median(known))):
+        yield Finding("bandwidth", "failed", ADVICE[State.RESAMPLED])
+    else:
+        outcome: Outcome = "ok" if bandwidth > min(80_000, 0.4 * rate) else "warning"
+        yield Finding("bandwidth", outcome, f"sound or noise up to {bandwidth / 1000:.0f} kHz")
+
+
+def _record(microphone: Microphone) -> hearing.Samples:
+    frames = _LISTEN_S * microphone.sample_rate
+    with closing(microphone):
+        while microphone.ring.end < frames:
+            if microphone.next_arrival(STALL_S) is None:
+                raise UserError(ADVICE[State.STALLED])
+    return microphone.ring.copy(microphone.ring.end - frames, microphone.ring.end)
+
+
+def _microphone(microphone: Microphone) -> Finding:
+    found = f"'{microphone.source.name}' at {microphone.sample_rate / 1000:g} kHz"
+    if microphone.source.is_hardware:
+        return Finding("microphone", "ok", found)
+    return Finding("microphone", "warning", f"{found} is not a hardware device, and may resample.")
+
+
+def _disk(settings: Settings) -> Finding:
+    free = shutil.disk_usage(settings.out).free
+    found = f"{free / 1e9:.1f} GB free in {settings.out}"
+    if free < _LEAST_FREE_BYTES:
+        return Finding("disk", "failed", f"{found}. Free some space.")
+    if free < settings.clips.max_bytes + _LEAST_FREE_BYTES:
+        advice = f"less than clips.max_gb ({settings.clips.max_gb:g}) could need"
+        return Finding("disk", "warning", f"{found}, {advice}.")
+    return Finding("disk", "ok", found)
+
+
+def _clock(settings: Settings, clock: Clock) -> Iterator[Finding]:
+    boot, post = clock.boot(), station_post(settings)
+    now = boot.time + clock.uptime_s()
+    reads = post.local_time(now).isoformat(" ", "seconds")
+    if boot.clock_trusted:
+        yield Finding("clock", "ok", reads)
+    else:
+        advice = (
+            f"{reads}, with no time server or clock chip to vouch for it. Times will be marked as "
+            "doubtful, and the station will listen at all hours. Give it a minute on a network."
+        )
+        yield Finding("clock", "warning", advice)
+    start = next_start(settings, datetime.fromtimestamp(now, UTC))
+    if start is None:
+        yield Finding("schedule", "failed", "It has no hours to listen in. Check its offsets.")
+    elif (wait_s := start.timestamp() - now) < 1:
+        yield Finding("schedule", "ok", "due to listen now")
+    else:
+        begins = f"listens from {post.local_time(start.timestamp()):%Y-%m-%d %H:%M}"
+        yield Finding("schedule", "ok" if wait_s < 86_400 else "warning", begins)
+
+
+def _inference(model: Model, rate: int) -> Iterator[Finding]:
+    block = np.random.default_rng(0).normal(0, 100, (10, rate // 10)).astype(np.int16)
+    detector = Detector(model, rate)
+    started_s = time.process_time()
+    events = [event for n in range(10 * _SPEED_TEST_S) for event in detector.feed(block[n % 10])]
+    margin = _SPEED_TEST_S / (time.process_time() - started_s)
+    if events:
+        yield Finding("model", "warning", f"{model.id} reports {events[0].label} in plain hiss.")
+    else:
+        yield Finding("model", "ok", f"{model.id} runs, and finds nothing in synthetic hiss")
+    outcome: Outcome = "ok" if margin >= _COMFORTABLE_MARGIN else "warning"
+    speed = f"{margin:.1f} times real time at {rate / 1000:g} kHz, on one core"
+    yield Finding("speed", outcome if margin >= _LEAST_MARGIN else "failed", speed)
+
+
+def _links(settings: Settings, clock: Clock) -> Iterator[Finding]:
+    post, body = station_post(settings), {"text": "test message from edge-classify doctor"}
+    for destination in settings.alerts.destinations:
+        try:
+            with open_link(settings.alerts, destination) as send:
+                send("test", compose("test", post, clock.boot(), clock.uptime_s(), body))
+        except LinkError as error:
+            yield Finding(destination, "failed", f"{error}. Messages will wait until this works.")
+        else:
+            yield Finding(destination, "ok", "a test message was acknowledged")

@@ -1,0 +1,93 @@
+"""Sorting what a microphone delivers into runs of audio and the gaps between them."""
+
+from dataclasses import replace
+
+from edge_classify.audio.microphone import Arrival, Capture
+from edge_classify.audio.ring import OverwrittenError
+from edge_classify.detect.model import Model
+from edge_classify.station.hearing import Hearing, Samples, flat_lead
+from edge_classify.station.ledger import Ledger
+from edge_classify.station.run import Run
+from edge_classify.station.state import State
+from edge_classify.store.gaps import GapCause
+
+_FLAT_FAULT_S = 2.0
+
+
+class Ear:
+    """Every moment from the first sample on ends up in the ledger, as effort or as a gap."""
+
+    def __init__(self, model: Model, ledger: Ledger) -> None:
+        self.hearing = Hearing()
+        self._model = model
+        self._ledger = ledger
+        self._run: Run | None = None
+        self._accounted_s: float | None = None
+        self._flat_s = 0.0
+
+    def take(self, capture: Capture, arrival: Arrival) -> State | None:
+        """Analyse a block, and return the state that it shows, if it shows one."""
+        try:
+            samples = capture.ring.copy(arrival.start, arrival.end)
+        except OverwrittenError:
+            self.miss(GapCause.OVERRUN, arrival.uptime_s)
+            return None
+        if arrival.after_overrun or (self._run and not self._run.sample_clock.follows(arrival)):
+            self.miss(GapCause.OVERRUN, _start_s(capture, arrival))
+
+        # A flat line is not sound. Its edges would look like loud calls to the detector.
+        lead = flat_lead(samples, capture.sample_rate)
+        if lead:
+            start_s = _start_s(capture, arrival)
+            self.miss(GapCause.FLAT, start_s + lead / capture.sample_rate, since_s=start_s)
+            self._flat_s += lead / capture.sample_rate
+        if lead == len(samples):
+            return State.FLAT if self._flat_s >= _FLAT_FAULT_S else None
+        tail = flat_lead(samples[lead:][::-1], capture.sample_rate)
+        sound = samples[lead : len(samples) - tail]
+        if len(sound):
+            self._flat_s = 0
+            self._analyse(capture, replace(arrival, start=arrival.start + lead), sound)
+        if tail:
+            self.miss(GapCause.FLAT, arrival.uptime_s)
+        if self.hearing.resampled.present:
+            return State.RESAMPLED
+        return State.CLIPPING if self.hearing.clipping.present else State.LISTENING
+
+    def miss(self, cause: GapCause, until_s: float, since_s: float | None = None) -> None:
+        """Nothing was heard up to `until_s`: from the last audio, or else from `since_s`."""
+        self._end_run()
+        if self._accounted_s is None:
+            self._accounted_s = until_s if since_s is None else since_s
+        self._ledger.note_gap(cause, self._accounted_s, until_s)
+
+    def rest(self, now_s: float) -> None:
+        """Stop on purpose: what follows is neither effort nor a gap."""
+        self._end_run()
+        self._ledger.close_gap(now_s)
+        self._accounted_s = None
+
+    def cut_stretch(self) -> None:
+        if self._run:
+            self._run.cut()
+
+    def _analyse(self, capture: Capture, arrival: Arrival, sound: Samples) -> None:
+        self._run = self._run or Run(capture, self._model, self._ledger, arrival)
+        start_s = self._run.end_s
+        self.hearing.check(sound, capture.sample_rate)
+        is_effort = not self.hearing.resampled.present
+        self._run.feed(sound, is_effort=is_effort)
+        if is_effort:
+            self._ledger.close_gap(start_s)
+        else:
+            self._ledger.note_gap(GapCause.RESAMPLED, start_s, self._run.end_s)
+
+    def _end_run(self) -> None:
+        if self._run:
+            self._run.finish()
+            self._accounted_s = self._run.end_s
+            self._run = None
+
+
+def _start_s(capture: Capture, arrival: Arrival) -> float:
+    return arrival.uptime_s - (arrival.end - arrival.start) / capture.sample_rate

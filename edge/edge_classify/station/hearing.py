@@ -1,0 +1,98 @@
+"""Whether the samples that arrive are those of a working ultrasonic microphone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.fft import rfft
+
+Samples = NDArray[np.int16]
+
+FULL_SCALE = 32768
+RESAMPLED_BELOW_HZ = 30_000  # 24 kHz, and the slope of a resampler's filter.
+_FLAT_S = 0.02
+_CLIPPED_SHARE = 0.01
+_ROUNDING_POWER = 1 / 12  # Of 16-bit samples; what is left where a filter has removed all else.
+_FRAME_S = 0.001
+_MAX_FRAMES = 100
+_CHECKS_TO_FAIL = 5
+_CHECKS_TO_RECOVER = 2
+
+
+def is_flat(samples: Samples) -> bool:
+    """A working microphone's own noise moves the samples by more than their last bit."""
+    return int(samples.max()) - int(samples.min()) <= 1
+
+
+def flat_lead(samples: Samples, sample_rate: int) -> int:
+    """How many frames at the start are flat, if enough of them are not to be chance."""
+    if not is_flat(samples[: round(_FLAT_S * sample_rate)]):
+        return 0
+    moved = np.abs(samples.astype(np.int32) - int(samples[0])) > 1
+    return int(moved.argmax()) if moved.any() else len(samples)
+
+
+def level_dbfs(samples: Samples) -> float:
+    return float(20 * np.log10(max(float(samples.std()), 0.1) / FULL_SCALE))
+
+
+def is_clipping(samples: Samples) -> bool:
+    at_limit = np.count_nonzero((samples >= FULL_SCALE - 8) | (samples <= 8 - FULL_SCALE))
+    return bool(at_limit > _CLIPPED_SHARE * len(samples))
+
+
+def bandwidth_hz(samples: Samples, sample_rate: int) -> float | None:
+    """The highest frequency with any sound or noise in it. None if too faint or short to tell."""
+    length = round(_FRAME_S * sample_rate)
+    count = min(len(samples) // length, _MAX_FRAMES)
+    if count < _MAX_FRAMES // 4:
+        return None
+    frames = samples[: count * length].reshape(count, length).astype(np.float32)
+    frames -= frames.mean()
+    window = np.blackman(length).astype(np.float32)
+    power = (np.abs(rfft(frames * window)) ** 2).mean(axis=0) / (window**2).sum()
+    hz = np.arange(len(power)) * sample_rate / length
+    audible = float(np.median(power[(hz >= 4000) & (hz <= 20_000)]))
+    if audible < 50 * _ROUNDING_POWER:
+        return None
+    return float(hz[power > max(5 * _ROUNDING_POWER, audible * 1e-5)][-1])
+
+
+def is_resampled(bandwidth: float | None) -> bool:
+    return bandwidth is not None and bandwidth < RESAMPLED_BELOW_HZ
+
+
+@dataclass(slots=True)
+class _Fault:
+    """Present only after several checks in a row find it, so that a gust of wind is not one."""
+
+    present: bool = False
+    _against: int = 0
+
+    def check(self, found: bool) -> None:
+        self._against = 0 if found == self.present else self._against + 1
+        if self._against >= (_CHECKS_TO_RECOVER if self.present else _CHECKS_TO_FAIL):
+            self.present, self._against = found, 0
+
+
+class Hearing:
+    """Looks at one block of each second."""
+
+    def __init__(self) -> None:
+        self.clipping = _Fault()
+        self.resampled = _Fault()
+        self.level_dbfs: float | None = None
+        self._due_s = 0.0
+
+    def check(self, samples: Samples, sample_rate: int) -> None:
+        self._due_s -= len(samples) / sample_rate
+        if self._due_s > 0:
+            return
+        self._due_s = 1
+        narrow = is_resampled(bandwidth_hz(samples, sample_rate))
+        if self.level_dbfs is None:
+            # No benefit of the doubt at first: a few seconds of effort make a night "surveyed".
+            self.resampled.present = narrow
+        self.resampled.check(narrow)
+        self.clipping.check(is_clipping(samples))
+        self.level_dbfs = round(level_dbfs(samples), 1)

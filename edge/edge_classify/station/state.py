@@ -1,0 +1,72 @@
+"""What the listener is doing, and the note in which it says so."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from pydantic import BaseModel
+
+from edge_classify.store.database import Store
+from edge_classify.store.station_notes import read_note, write_note
+from edge_classify.store.stretches import Boot, Post
+
+
+class State(StrEnum):
+    STARTING = "starting"
+    LISTENING = "listening"
+    PAUSED = "paused"
+    STOPPED = "stopped"
+    UNPLUGGED = "unplugged"
+    UNUSABLE = "unusable"
+    STALLED = "stalled"
+    FLAT = "flat"
+    RESAMPLED = "resampled"
+    CLIPPING = "clipping"
+
+    @property
+    def is_fault(self) -> bool:
+        return self not in (State.STARTING, State.LISTENING, State.PAUSED, State.STOPPED)
+
+
+ADVICE = {
+    State.STALLED: "The microphone is connected but sends nothing. Check its cable and power.",
+    State.FLAT: "The microphone sends a flat line. Check that it is not muted, wet or broken.",
+    State.RESAMPLED: (
+        "The audio has nothing above about 24 kHz, so most calls cannot be heard. Name the "
+        "ultrasonic microphone's own (hw:) device, and keep PipeWire and PulseAudio off it."
+    ),
+    State.CLIPPING: "The sound is too loud. Lower the gain, or shelter the microphone from wind.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    state: State
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.state}: {self.detail}" if self.detail else str(self.state)
+
+
+class Heartbeat(BaseModel, frozen=True):
+    """Everything up to `uptime_s` is in the store, as effort, a gap or a pause."""
+
+    post: Post
+    boot: Boot
+    uptime_s: float
+    pid: int
+    condition: Condition
+    level_dbfs: float | None = None
+    will_return: bool = True  # False after a run of fixed duration: what follows is no outage.
+
+    @property
+    def unix_time(self) -> float:
+        return self.boot.time + self.uptime_s
+
+
+def read_heartbeat(store: Store) -> Heartbeat | None:
+    note = read_note(store, "heartbeat")
+    return Heartbeat.model_validate_json(note) if note else None
+
+
+def write_heartbeat(store: Store, heartbeat: Heartbeat) -> None:
+    write_note(store, "heartbeat", heartbeat.model_dump_json())

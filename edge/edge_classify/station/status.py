@@ -1,0 +1,158 @@
+"""How a station is doing, read from its results folder."""
+
+import os
+import shutil
+from datetime import date, datetime, timedelta
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from edge_classify.errors import UserError
+from edge_classify.recorders.clock import survey_night
+from edge_classify.station.clock import Clock, SystemClock
+from edge_classify.station.state import Condition, Heartbeat, State, read_heartbeat
+from edge_classify.store.database import Store, open_store
+from edge_classify.store.outbox import backlog
+
+_OVERDUE_S = 60
+
+
+class Night(BaseModel):
+    night: date
+    effort_s: float
+    gaps_s: dict[str, float]
+    events: dict[str, int]
+
+
+class Status(BaseModel):
+    site: str
+    recorder: str
+    state: State
+    detail: str
+    healthy: bool
+    last_audio: datetime | None
+    level_dbfs: float | None
+    clock_trusted: bool
+    tonight: Night
+    last_night: Night
+    disk_free_bytes: int
+    backlog: int
+    backlog_reason: str | None
+
+
+def read_status(folder: Path) -> Status:
+    with open_store(folder) as store:
+        heartbeat = read_heartbeat(store)
+        if heartbeat is None:
+            raise UserError(
+                f"No station has listened into {folder}. Give the --out or --config that "
+                "`edge-classify listen` uses."
+            )
+        clock = SystemClock()
+        now = clock.boot().time + clock.uptime_s()
+        return station_status(store, heartbeat, _true_condition(heartbeat, clock), now)
+
+
+def station_status(store: Store, heartbeat: Heartbeat, condition: Condition, now: float) -> Status:
+    post = heartbeat.post
+    tonight = survey_night(post.site_time(now))
+    waiting, reason = backlog(store)
+    return Status(
+        site=post.site,
+        recorder=post.recorder,
+        state=condition.state,
+        detail=condition.detail,
+        healthy=condition.state in (State.LISTENING, State.PAUSED),
+        last_audio=_last_audio(store, post.recorder),
+        level_dbfs=heartbeat.level_dbfs if condition.state == State.LISTENING else None,
+        clock_trusted=heartbeat.boot.clock_trusted,
+        tonight=_night(store, post.recorder, tonight),
+        last_night=_night(store, post.recorder, tonight - timedelta(days=1)),
+        disk_free_bytes=shutil.disk_usage(store.folder).free,
+        backlog=waiting,
+        backlog_reason=reason,
+    )
+
+
+def summary(status: Status) -> str:
+    return (
+        f"{status.state}. Tonight: {_night_in_words(status.tonight)}. "
+        f"Last night: {_night_in_words(status.last_night)}."
+    )
+
+
+def status_lines(status: Status) -> list[str]:
+    last_audio = status.last_audio.isoformat(" ", "seconds") if status.last_audio else "never"
+    level = "" if status.level_dbfs is None else f", at {status.level_dbfs:g} dBFS"
+    reason = f" ({status.backlog_reason})" if status.backlog_reason else ""
+    rows = {
+        "Station": f"{status.site} ({status.recorder})" if status.site else status.recorder,
+        "State": Condition(status.state, status.detail),
+        "Last audio": last_audio + level,
+        "Clock": "trusted" if status.clock_trusted else "not trusted: times may be wrong",
+        "Tonight": _night_in_words(status.tonight),
+        "Last night": _night_in_words(status.last_night),
+        "Disk": f"{status.disk_free_bytes / 1e9:.1f} GB free",
+        "Unsent": f"{status.backlog} message{'s' * (status.backlog != 1)}{reason}",
+    }
+    return [f"{name:<12}{value}" for name, value in rows.items()]
+
+
+def _true_condition(heartbeat: Heartbeat, clock: Clock) -> Condition:
+    """A listener that died or hung could not say so: its last word is not to be believed."""
+    if heartbeat.condition.state == State.STOPPED:
+        return heartbeat.condition
+    if heartbeat.boot.id != clock.boot().id or not _is_alive(heartbeat.pid):
+        return Condition(State.STOPPED, "The listener is not running on this computer.")
+    if (silent_s := clock.uptime_s() - heartbeat.uptime_s) > _OVERDUE_S:
+        detail = f"The listener has stored nothing for {_span(silent_s)}. Check the disk."
+        return Condition(State.STALLED, detail)
+    return heartbeat.condition
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.getpgid(pid)
+    except ProcessLookupError:
+        return False
+    return True
+
+
+def _last_audio(store: Store, recorder: str) -> datetime | None:
+    row = store.db.execute(
+        "SELECT start_time, duration_s FROM recordings"
+        " WHERE source = 'live' AND recorder = ? ORDER BY id DESC LIMIT 1",
+        [recorder],
+    ).fetchone()
+    return datetime.fromisoformat(row[0]) + timedelta(seconds=row[1]) if row else None
+
+
+def _night(store: Store, recorder: str, night: date) -> Night:
+    def totals(query: str) -> dict[str, float]:
+        return dict(store.db.execute(query, [recorder, night.isoformat()]).fetchall())
+
+    this_night = "recorder = ? AND night = ?"
+    live = f"SELECT analysis_id FROM recordings WHERE source = 'live' AND {this_night}"
+    effort = totals(f"SELECT 's', round(total(analysed_s), 1) FROM analyses WHERE id IN ({live})")
+    gaps = totals(
+        f"SELECT cause, round(total(duration_s), 1) FROM gaps WHERE {this_night} GROUP BY 1"
+    )
+    events = totals(f"SELECT label, count(*) FROM events WHERE analysis_id IN ({live}) GROUP BY 1")
+    counts = {label: int(count) for label, count in events.items()}
+    return Night(night=night, effort_s=effort["s"], gaps_s=gaps, events=counts)
+
+
+def _night_in_words(night: Night) -> str:
+    parts = [f"listened {_span(night.effort_s)}" if night.effort_s else "not surveyed"]
+    if night.effort_s or night.events:
+        parts += [", ".join(f"{n} {label}" for label, n in night.events.items()) or "no events"]
+    if night.gaps_s:
+        parts += ["gaps " + ", ".join(f"{_span(s)} {cause}" for cause, s in night.gaps_s.items())]
+    return "; ".join(parts)
+
+
+def _span(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.3g} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"

@@ -1,0 +1,139 @@
+"""Stretches of live listening: the survey effort of a station, and the times given to it."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from edge_classify.config.zones import parse_zone
+from edge_classify.recorders.clock import site_time
+from edge_classify.store.analyses import Method, begin_analysis, set_progress
+from edge_classify.store.database import Store
+from edge_classify.store.recordings import (
+    RecordingRow,
+    find_recording,
+    recording_row,
+    save_recording,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Boot:
+    """One run of the computer, and the Unix time at which its clock says that it began."""
+
+    id: str
+    time: float
+    clock_trusted: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    """Which station this is, and where it stands."""
+
+    recorder: str
+    site: str = ""
+    timezone: str | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+
+    def local_time(self, unix_time: float) -> datetime:
+        """With a fixed offset, so that seconds added to it are true across a change of clocks."""
+        moment = datetime.fromtimestamp(round(unix_time, 3), UTC)
+        if self.timezone is not None:
+            moment = moment.astimezone(parse_zone(self.timezone))
+            return datetime.fromisoformat(moment.isoformat())
+        return moment.astimezone()
+
+    def site_time(self, unix_time: float) -> datetime:
+        """What decides the night. A position is better evidence than the computer's own zone."""
+        longitude = self.longitude if self.timezone is None else None
+        return site_time(self.local_time(unix_time), longitude=longitude)
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    """Unbroken audio, all of which was analysed. If it lacks ultrasound it is not effort."""
+
+    uptime_s: float
+    device: str
+    sample_rate: int
+    is_effort: bool
+    frames: int = 0
+
+    @property
+    def duration_s(self) -> float:
+        return self.frames / self.sample_rate
+
+
+def open_stretch(
+    store: Store, post: Post, boot: Boot, method: Method, stretch: Stretch
+) -> tuple[int, RecordingRow]:
+    """The id of a stretch's analysis, and its recording. Both are added if they are new."""
+    identity = f"{post.recorder} {boot.id} {stretch.uptime_s!r}"
+    fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:32]
+    if stored := find_recording(store, fingerprint):
+        return stored["analysis_id"], recording_row(stored)
+    recording = _new_recording(fingerprint, post, boot, stretch)
+    with store.transaction():
+        store.db.execute(
+            "INSERT INTO stretches VALUES (?, ?, ?, ?)",
+            [fingerprint, boot.id, stretch.uptime_s, boot.clock_trusted],
+        )
+        return begin_analysis(store, save_recording(store, recording), method), recording
+
+
+def save_stretch(store: Store, post: Post, boot: Boot, method: Method, stretch: Stretch) -> None:
+    """Add a stretch, or let it grow."""
+    length_s = round(stretch.duration_s, 6)
+    with store.transaction():
+        analysis_id, recording = open_stretch(store, post, boot, method, stretch)
+        # Not save_recording, which would write every index of the table again each second.
+        store.db.execute(
+            "UPDATE recordings SET duration_s = :s, stored_duration_s = :s WHERE fingerprint = :f",
+            {"s": length_s, "f": recording.fingerprint},
+        )
+        effort_s = length_s if stretch.is_effort else 0
+        set_progress(store, analysis_id, frames=stretch.frames, analysed_s=effort_s)
+
+
+def retime_stretches(store: Store, post: Post, boot: Boot) -> None:
+    """Move what this boot stored under a doubtful clock, events too, to the date as it now is."""
+    doubtful = "boot_id = ? AND NOT clock_trusted"
+    with store.transaction():
+        for stored in store.db.execute(
+            f"SELECT * FROM stretches JOIN recordings USING (fingerprint) WHERE {doubtful}",
+            [boot.id],
+        ).fetchall():
+            times = _times(post, boot, stored["uptime_s"])
+            save_recording(store, replace(recording_row(stored), **times))
+        store.db.execute(
+            f"UPDATE stretches SET clock_trusted = ? WHERE {doubtful}",
+            [boot.clock_trusted, boot.id],
+        )
+
+
+def _new_recording(fingerprint: str, post: Post, boot: Boot, stretch: Stretch) -> RecordingRow:
+    return RecordingRow(
+        fingerprint=fingerprint,
+        source="live",
+        reason="" if stretch.is_effort else "Resampled audio with no ultrasound: not effort.",
+        site=post.site,
+        recorder=post.recorder,
+        device=stretch.device,
+        timezone=post.timezone,
+        sample_rate=stretch.sample_rate,
+        channels=1,
+        latitude=post.latitude,
+        longitude=post.longitude,
+        **_times(post, boot, stretch.uptime_s),
+    )
+
+
+def _times(post: Post, boot: Boot, uptime_s: float) -> dict[str, Any]:
+    start = post.local_time(boot.time + uptime_s)
+    return {
+        "file": f"live/{start:%Y%m%d_%H%M%S}_{start.microsecond // 1000:03}",
+        "start_time": start,
+        "site_time": post.site_time(boot.time + uptime_s),
+        "doubtful_clock": not boot.clock_trusted,
+    }
