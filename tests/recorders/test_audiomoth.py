@@ -142,3 +142,9 @@ def test_another_card_in_the_same_place_is_not_given_the_last_ones_config(read, 
     for device in ("AAAA", "BBBBBB"):
         save(tmp_path / "CONFIG.TXT", CONFIG.replace(DEVICE, device))
         assert read(b"", "20220104_183000.WAV").recorder == device
+
+
+def test_a_zone_is_neither_invented_nor_lost_between_sources(read):
+    assert read(audiomoth_wav(SOUND, comment=f"{AT} by the pond")).start_time.tzinfo is None
+    rewritten = audiomoth_wav(SOUND, after=guano({"Timestamp": "2024-09-03T22:30:00"}))
+    assert read(rewritten).start_time.isoformat() == "2024-09-03T22:30:00+01:00"

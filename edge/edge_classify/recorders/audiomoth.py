@@ -70,7 +70,9 @@ def _start_time(text: str, named_time: datetime | None) -> datetime | None:
     # Builds of firmware 1.2.2 wrote the comment a minute late, and the name right.
     if re.search(r"gain setting \d", text) and named_time == time - timedelta(minutes=1):
         time -= timedelta(minutes=1)
-    return time.replace(tzinfo=stated_zone(zone) if zone else UTC)
+    if zone is None and text.startswith(" by AudioMoth", match.end()):
+        return time.replace(tzinfo=UTC)  # The first firmware knew no other zone.
+    return time.replace(tzinfo=stated_zone(zone))
 
 
 def _filter_band(text: str) -> tuple[float | None, float | None]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from datetime import datetime, tzinfo
 from pathlib import Path
 
 from edge_classify.audio.limits import MAX_SAMPLE_RATE
@@ -14,8 +15,9 @@ from edge_classify.recorders.names import Name, read_name
 from edge_classify.recorders.other_makers import read_bext
 from edge_classify.recorders.wildlife_acoustics import read_wamd
 
-# No recorder of ultrasound runs slower than the first, nor faster than the second.
+# A header this fast is ultrasound as it stands, so the user's factor is not meant for it.
 REAL_TIME_RATE = 96_000
+# Converters leave a stale factor behind; no field recorder is faster than this.
 MAX_EXPANDED_RATE = 1_024_000
 
 
@@ -37,11 +39,8 @@ def gather(path: Path, header: Header) -> Evidence:
         header.vendor_facts,
     ]
     inside = merge(*sources)
-    if inside.start_time and not inside.start_time.tzinfo:
-        times = (source.start_time for source in (*sources, name.facts))
-        wall = inside.start_time.replace(microsecond=0)
-        same = (time for time in times if time and time.replace(tzinfo=None, microsecond=0) == wall)
-        zone = next((time.tzinfo for time in same if time.tzinfo), None)
+    if inside.start_time:
+        zone = _zone_of(inside.start_time, [*sources, name.facts])
         inside = replace(inside, start_time=in_zone(inside.start_time, zone))
     if broadcast := chunk(b"bext"):
         stamped = read_bext(broadcast)
@@ -51,6 +50,15 @@ def gather(path: Path, header: Header) -> Evidence:
     if inside.model == audiomoth.MODEL and not name.facts.start_time:
         name = read_name(path, from_audiomoth=True)
     return Evidence(inside, name)
+
+
+def _zone_of(start: datetime, sources: list[Facts]) -> tzinfo | None:
+    """A lesser source may give the same clock reading, and with its zone."""
+    reading = start.replace(tzinfo=None, microsecond=0)
+    for time in (source.start_time for source in sources):
+        if time and time.tzinfo and time.replace(tzinfo=None, microsecond=0) == reading:
+            return time.tzinfo
+    return None
 
 
 def with_sidecars(path: Path, evidence: Evidence) -> Facts:
