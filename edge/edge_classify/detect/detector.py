@@ -28,6 +28,7 @@ class Detector:
         info = model.info
         self._on_window = on_window
         self._network = model.network
+        self._front_end = info.front_end
         self._spectrogram = StreamingSpectrogram(sample_rate, info.front_end)
         self._windower = Windower(info.front_end)
         self._trackers = {
@@ -61,10 +62,18 @@ class Detector:
     def _score(self, windows: Iterable[Window]) -> list[Event]:
         events = []
         for window in windows:
-            scores = self._network(window.picture)
+            scores = self._score_map(window)
             np.maximum(self.best_scores, scores.max(axis=(0, 1)), out=self.best_scores)
             if self._on_window:
                 self._on_window(window.first_column * self._spectrogram.column_s, scores)
             for index, tracker in self._trackers.items():
                 events += tracker.add(window, scores[:, :, index])
         return events
+
+    def _score_map(self, window: Window) -> ScoreMap:
+        if self._front_end.view == "plain":
+            return self._network(window.picture)
+        # Imported here, so that only such models pay for scipy.ndimage.
+        from edge_classify.detect.views import score_views
+
+        return score_views(self._network, self._network.label_count, window, self._front_end)

@@ -33,6 +33,10 @@ class FrontEnd(BaseModel):
     floor_s: float = Field(8, gt=0, le=120)
     """How far back the noise floor looks. It has to outlast the longest call."""
     min_sample_rate: int = Field(96_000, ge=1000)
+    view: Literal["plain", "window", "boxes"] = "plain"
+    """What the network is shown: the picture as it is, or a captioned view of it or each sound."""
+    join_s: float = Field(0, ge=0, le=10)
+    """Notes in one band that are no further apart than this make one box."""
 
     @model_validator(mode="after")
     def _check_extent(self) -> Self:

@@ -8,8 +8,6 @@ import numpy as np
 from keras import layers, ops
 
 FILTERS = (16, 24, 32, 48, 64)
-CELL = 16
-"""Columns, and bands, of the picture behind each cell of the score map."""
 
 _PITCH_WAVES = 4
 

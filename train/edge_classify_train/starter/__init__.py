@@ -1,0 +1,1 @@
+"""The method behind the bundled model: real and synthetic sound, mixed into labelled scenes."""
