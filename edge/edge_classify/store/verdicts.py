@@ -12,17 +12,21 @@ MAX_LABEL_CHARACTERS = 100
 _SPAN = "fingerprint, time_expansion, channel, offset_s, duration_s, low_hz, high_hz, label"
 
 
-def confirm(store: Store, event_id: int) -> int:
-    """Agree with the model. Like `reject` and `relabel`, returns the id that `undo` takes."""
-    return _judge(store, event_id, find_event(store, event_id)["label"])
+def confirm(store: Store, *event_ids: int) -> list[int]:
+    """Agree with the model. Like `reject` and `relabel`, returns the ids that `undo` takes."""
+    with store.transaction():
+        return [_judge(store, each, find_event(store, each)["label"]) for each in event_ids]
 
 
-def reject(store: Store, event_id: int) -> int:
-    return _judge(store, event_id, None)
+def reject(store: Store, *event_ids: int) -> list[int]:
+    with store.transaction():
+        return [_judge(store, each, None) for each in event_ids]
 
 
-def relabel(store: Store, event_id: int, name: str) -> int:
-    return _judge(store, event_id, _label_for(store, name))
+def relabel(store: Store, *event_ids: int, name: str) -> list[int]:
+    label = _label_for(store, name)
+    with store.transaction():
+        return [_judge(store, each, label) for each in event_ids]
 
 
 def undo(store: Store, verdict_ids: Iterable[int]) -> None:
@@ -53,7 +57,8 @@ def find_event(store: Store, event_id: int) -> sqlite3.Row:
 def known_labels(store: Store) -> list[str]:
     """Every label that a current model knows or a person has given."""
     rows = store.db.execute(
-        "SELECT key FROM (SELECT DISTINCT thresholds FROM current_recordings), json_each(thresholds)"
+        "SELECT key FROM (SELECT DISTINCT thresholds FROM current_recordings),"
+        " json_each(thresholds)"
         " UNION SELECT final_label FROM rulings WHERE final_label IS NOT NULL ORDER BY 1"
     )
     return [label for (label,) in rows]
@@ -74,13 +79,12 @@ def _label_for(store: Store, name: str) -> str:
 
 
 def _judge(store: Store, event_id: int, final_label: str | None) -> int:
-    with store.transaction():
-        judged_at = _next_time(store, find_event(store, event_id)["fingerprint"])
-        [(verdict_id,)] = store.db.execute(
-            f"INSERT INTO verdicts ({_SPAN}, final_label, judged_at)"
-            f" SELECT {_SPAN}, ?, ? FROM current_events WHERE id = ? RETURNING id",
-            [final_label, judged_at.isoformat(timespec="microseconds"), event_id],
-        ).fetchall()
+    judged_at = _next_time(store, find_event(store, event_id)["fingerprint"])
+    [(verdict_id,)] = store.db.execute(
+        f"INSERT INTO verdicts ({_SPAN}, final_label, judged_at)"
+        f" SELECT {_SPAN}, ?, ? FROM current_events WHERE id = ? RETURNING id",
+        [final_label, judged_at.isoformat(timespec="microseconds"), event_id],
+    ).fetchall()
     return int(verdict_id)
 
 

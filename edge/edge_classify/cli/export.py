@@ -1,0 +1,102 @@
+"""edge-classify export"""
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+_FORMATS = [
+    "csv",
+    "raven",
+    "audacity",
+    "kaleidoscope",
+    "nightly",
+    "history",
+    "darwin-core",
+    "clips",
+]
+_VERDICTS = ["any", "unverified", "verified", "confirmed", "relabelled", "rejected"]
+_NIGHT = click.DateTime(["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d"])
+_SCORE = click.FloatRange(0, 1)
+
+
+@click.command()
+@click.option("--out", type=Path, metavar="DIR", help="Results folder.  [default: edge-results]")
+@click.option("--config", type=Path, metavar="FILE.yaml", help="Settings that name that folder.")
+@click.option(
+    "--format",
+    "name",
+    type=click.Choice(_FORMATS, False),
+    default="csv",
+    metavar="NAME",
+    help="One of the formats above.  [default: csv]",
+)
+@click.option("--to", type=Path, metavar="PATH", help="File or folder.  [default: standard output]")
+@click.option("--label", "labels", multiple=True, help="Only this label. May be repeated.")
+@click.option("--site", "sites", multiple=True, help="Only this site. May be repeated.")
+@click.option("--file", default="", help="Only recordings with this text in their name.")
+@click.option("--night", type=_NIGHT, metavar="YYYY-MM-DD", help="Only the night of this evening.")
+@click.option("--first-night", type=_NIGHT, metavar="YYYY-MM-DD", help="No earlier night.")
+@click.option("--last-night", type=_NIGHT, metavar="YYYY-MM-DD", help="No later night.")
+@click.option("--min-score", type=_SCORE, metavar="SCORE", help="No lower score.")
+@click.option("--max-score", type=_SCORE, metavar="SCORE", help="No higher score.")
+@click.option(
+    "--verdict",
+    type=click.Choice(_VERDICTS, False),
+    help="Verified is confirmed or relabelled.  [default: any for csv and kaleidoscope, "
+    "otherwise all but rejected]",
+)
+@click.option("--exact-positions", is_flag=True, help="darwin-core: do not hide where sites are.")
+@click.option(
+    "--name",
+    "namings",
+    multiple=True,
+    metavar='"LABEL=Genus species"',
+    help="darwin-core: a label's scientific name. May be repeated.",
+)
+def command(
+    out: Path | None,
+    config: Path | None,
+    name: str,
+    to: Path | None,
+    labels: tuple[str, ...],
+    sites: tuple[str, ...],
+    file: str,
+    night: datetime | None,
+    first_night: datetime | None,
+    last_night: datetime | None,
+    min_score: float | None,
+    max_score: float | None,
+    verdict: str | None,
+    exact_positions: bool,
+    namings: tuple[str, ...],
+) -> None:
+    """Write the results for another program.
+
+    \b
+    csv           a row per event, with its verdict
+    raven         a selection table
+    audacity      a label track per recording
+    kaleidoscope  the columns of id.csv
+    nightly       counts and effort by site, night and label
+    history       1, 0 or NA by site and night, for occupancy models
+    darwin-core   occurrences, as for GBIF
+    clips         WAV files with GUANO, in a folder per label
+    """
+    from edge_classify.config.settings import load_settings
+    from edge_classify.export.darwin_core import DarwinCore
+    from edge_classify.export.formats import export
+    from edge_classify.store.database import open_store
+    from edge_classify.store.selection import VERDICT_CHOICES, Selection
+
+    if night and (first_night or last_night):
+        raise click.UsageError("Give --night, or --first-night and --last-night, but not both.")
+    first, last = (time and time.date() for time in (night or first_night, night or last_night))
+    verdicts = VERDICT_CHOICES[verdict] if verdict else frozenset()
+    selection = Selection(labels, sites, file, first, last, min_score, max_score, verdicts)
+    darwin_core = DarwinCore.of(exact_positions, namings)
+    stdout = click.get_text_stream("stdout", "utf-8")
+    with open_store(load_settings(config, out=out).out) as store:
+        notes = export(store, name, selection, to or stdout, darwin_core)
+    for note in notes:
+        click.echo(note, err=True)

@@ -1,0 +1,58 @@
+"""Events as WAV files with GUANO metadata, in a folder per label."""
+
+import sqlite3
+from datetime import datetime
+from pathlib import Path, PurePath
+
+from edge_classify.detect.events import Event
+from edge_classify.export.destination import Names
+from edge_classify.export.sound import NoSound, Sound, event_sound
+from edge_classify.store.analyses import Detection
+from edge_classify.store.clips import Clip, clip_wav
+from edge_classify.store.database import Store
+from edge_classify.store.recordings import recording_row
+from edge_classify.store.selection import UNVERIFIED, Selection, events_by_recording
+
+_REJECTED_FOLDER = "noise"  # The class that training takes for its negatives.
+
+
+def write_clips(store: Store, selection: Selection, folder: Path) -> list[str]:
+    folders, files = Names(), Names()
+    soundless = 0
+    for recording, events in events_by_recording(store, selection):
+        for event in events:
+            try:
+                sound = event_sound(store, event)
+            except NoSound:
+                soundless += 1
+                continue
+            label = event["final_label"] or _REJECTED_FOLDER
+            place = folder / folders.name(label, label)
+            place.mkdir(exist_ok=True)
+            name = files.name(event["id"], _title(event))
+            (place / f"{name}.wav").write_bytes(_wav(recording, event, sound))
+    note = f"Events with neither a clip nor their recording at hand ({soundless}) are left out."
+    return [note] if soundless else []
+
+
+def _title(event: sqlite3.Row) -> str:
+    if event["start_time"]:
+        time = f"{datetime.fromisoformat(event['start_time']):%Y%m%d_%H%M%S_%f}"[:-3]
+    else:
+        time = f"{PurePath(event['file']).stem[:30]}_{event['offset_s']:.3f}s"
+    return f"{event['site'][:30]}_{time}_ch{event['channel']}"
+
+
+def _wav(recording: sqlite3.Row, event: sqlite3.Row, sound: Sound) -> bytes:
+    heard = Event(
+        *(event[c] for c in ("label", "offset_s", "duration_s", "score", "low_hz", "high_hz"))
+    )
+    more = {
+        "Species Manual ID": event["verdict"] and (event["final_label"] or "Noise"),
+        "Edge Classify|Verdict": event["verdict"] or UNVERIFIED,
+        "Edge Classify|Model": event["model"],
+        "Edge Classify|Event Offset": round(event["offset_s"] - sound.offset_s, 6),
+        "Edge Classify|Event Duration": event["duration_s"],
+    }
+    clip = Clip(sound.offset_s, sound.samples)
+    return clip_wav(recording_row(recording), Detection(event["channel"], heard), clip, more)

@@ -1,0 +1,107 @@
+"""Darwin Core occurrences, which claim only what was verified and hide where animals live."""
+
+import math
+import sqlite3
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Self, TextIO
+
+from edge_classify.errors import UserError
+from edge_classify.export.spreadsheet import write_csv
+from edge_classify.export.taxa import ANIMALIA, GROUPS, Taxon, find_taxon, scientific_taxon
+from edge_classify.store.database import Store
+from edge_classify.store.selection import UNVERIFIED, Selection, selected_events
+from edge_classify.store.verdicts import label_key
+
+GRID_DEGREES = 0.1
+_METRES_PER_DEGREE = 111_700  # The longest that a degree gets.
+_ID_NAMESPACE = uuid.UUID("6f2c0b1e-54d7-4a39-9c0e-3b8d1a7e42c5")
+_COLUMNS = [
+    *("occurrenceID", "basisOfRecord", "occurrenceStatus", "eventDate", "samplingProtocol"),
+    *("scientificName", "taxonRank", "kingdom", "verbatimIdentification"),
+    *("identificationVerificationStatus", "identificationRemarks"),
+    *("decimalLatitude", "decimalLongitude", "geodeticDatum", "coordinateUncertaintyInMeters"),
+    *("locationID", "dataGeneralizations"),
+]
+
+
+@dataclass(frozen=True, slots=True)
+class DarwinCore:
+    """`names` gives, by `label_key`, the taxa of labels that are not in the built-in table."""
+
+    exact_positions: bool = False
+    names: Mapping[str, Taxon] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, exact_positions: bool, namings: Iterable[str]) -> Self:
+        """Each naming is as the user types it: `label=Genus species`."""
+        names = {}
+        for naming in namings:
+            label, _, name = naming.rpartition("=")
+            taxon = scientific_taxon(" ".join(name.split()))
+            if not label or taxon is None:
+                raise UserError(
+                    f"--name {naming!r} is not a label and its scientific name. "
+                    'Write it like this: --name "bank vole=Myodes glareolus"'
+                )
+            names[label_key(label)] = taxon
+        return cls(exact_positions, names)
+
+    def write(self, store: Store, selection: Selection, stream: TextIO) -> list[str]:
+        notes: Counter[str] = Counter()
+        write_csv(stream, _COLUMNS, self._rows(selected_events(store, selection), notes))
+        return [note.replace("{}", str(count), 1) for note, count in notes.items()]
+
+    def _rows(self, events: Iterator[sqlite3.Row], notes: Counter[str]) -> Iterator[list[object]]:
+        taxon_of = cache(lambda label: self.names.get(label_key(label)) or find_taxon(label))
+        for event in events:
+            label = event["final_label"]
+            if label is None:
+                notes["Rejected events ({}) are not occurrences, and are left out."] += 1
+            elif not event["start_time"] or event["doubtful_clock"]:
+                notes["Events with no date or a doubtful clock ({}) are left out."] += 1
+            elif (taxon := taxon_of(label)) is None:
+                remedy = f'Give it one: --name "{label}=Genus species".'
+                notes[
+                    f"Events ({{}}) are left out: {label!r} has no scientific name. {remedy}"
+                ] += 1
+            else:
+                if event["verdict"] is None:
+                    remedy = "Leave them out with --verdict verified."
+                    notes[f"Unverified events ({{}}) name only a broad group. {remedy}"] += 1
+                yield [*_occurrence(event), *_identification(event, taxon), *self._location(event)]
+
+    def _location(self, event: sqlite3.Row) -> list[object]:
+        position = event["latitude"], event["longitude"]
+        site = event["site"] if self.exact_positions else ""  # A site's name can give it away.
+        if None in position:
+            return ["", "", "", "", site, ""]
+        if self.exact_positions:
+            return [*position, "EPSG:4326", "", site, ""]
+        rounded = (round(round(degrees / GRID_DEGREES) * GRID_DEGREES, 6) for degrees in position)
+        to_corner_m = math.ceil(math.sqrt(0.5) * GRID_DEGREES * _METRES_PER_DEGREE)
+        how = f"Coordinates rounded to {GRID_DEGREES} degree; site name withheld"
+        return [*rounded, "EPSG:4326", to_corner_m, site, how]
+
+
+def _occurrence(event: sqlite3.Row) -> list[object]:
+    """The id is the same in every export, and in every store that holds the event."""
+    key = "/".join(str(event[part]) for part in ("fingerprint", "channel", "offset_s", "label"))
+    return [
+        *(uuid.uuid5(_ID_NAMESPACE, key).urn, "MachineObservation", "present"),
+        *(event["start_time"], "passive ultrasonic recording"),
+    ]
+
+
+def _identification(event: sqlite3.Row, taxon: Taxon) -> list[object]:
+    verified = event["verdict"] is not None
+    claimed = taxon if verified else GROUPS.get(taxon.group or "", ANIMALIA)
+    remarks = f"Model {event['model']} gave {event['label']} a score of {event['score']}"
+    return [
+        *(claimed.name, claimed.rank, ANIMALIA.name, event["final_label"]),
+        "verified" if verified else UNVERIFIED,
+        f"{remarks}; {event['verdict']} on review" if verified else remarks,
+    ]

@@ -1,0 +1,71 @@
+"""Files that appear whole or not at all, under names that stay inside their folder."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TextIO
+
+from edge_classify.errors import UserError
+from edge_classify.recorders.discovery import RECORDING_NAME
+from edge_classify.store.database import DATABASE_NAME, Store
+
+_UNSAFE = re.compile(r"[^\w.-]+")
+_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+_MAX_NAME_BYTES = 100
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """Readers see the old text or the whole new one. A pipe or a device is simply written to."""
+    in_place = path.exists() and not path.is_file()
+    target = path if in_place else path.resolve()
+    partial = target if in_place else target.with_name(f".{os.getpid()}.partial")
+    try:
+        with partial.open("w", encoding="utf-8", newline="") as stream:
+            yield stream
+        if not in_place:
+            partial.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        if not in_place:
+            with suppress(OSError):
+                partial.unlink()
+
+
+def refuse_records(store: Store, path: Path) -> None:
+    """A slip in `--to` must not cost anything that cannot be made again."""
+    target = path.resolve()
+    if target.name.startswith(DATABASE_NAME) or RECORDING_NAME.fullmatch(target.name):
+        raise UserError(
+            f"{path} is the name of a recording or of the results. Choose another --to."
+        )
+    if target.is_relative_to((store.folder / "clips").resolve()):
+        raise UserError(f"{path} is among the results' own clips. Choose another --to.")
+
+
+def safe_name(text: str) -> str:
+    """One part of a path, on any file system, that still reads like `text`."""
+    name = _UNSAFE.sub("_", text).encode()[:_MAX_NAME_BYTES].decode(errors="ignore").strip("._-")
+    return f"_{name}" if not name or _RESERVED_ON_WINDOWS.match(name) else name
+
+
+class Names:
+    """Safe names that differ wherever their keys do, also where letter case is ignored."""
+
+    def __init__(self) -> None:
+        self._given: dict[object, str] = {}
+        self._taken: set[str] = set()
+        self._repeats: dict[str, int] = {}
+
+    def name(self, key: object, text: str) -> str:
+        if key not in self._given:
+            name = base = safe_name(text)
+            while name.casefold() in self._taken:
+                self._repeats[base] = self._repeats.get(base, 1) + 1
+                name = f"{base}-{self._repeats[base]}"
+            self._taken.add(name.casefold())
+            self._given[key] = name
+        return self._given[key]

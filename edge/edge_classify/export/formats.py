@@ -1,0 +1,71 @@
+"""Sending a selection of events out, in one of the formats that ecologists import."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TextIO
+
+from edge_classify.errors import UserError
+from edge_classify.export.clips import write_clips
+from edge_classify.export.darwin_core import DarwinCore
+from edge_classify.export.destination import refuse_records, replacing
+from edge_classify.export.kaleidoscope import write_kaleidoscope
+from edge_classify.export.nightly import write_history, write_nightly
+from edge_classify.export.raven import write_audacity, write_audacity_folder, write_raven
+from edge_classify.export.tables import DETECTION_ORDER, write_detections
+from edge_classify.store.database import Store
+from edge_classify.store.selection import NOT_REJECTED, Selection, snapshot
+
+# A writer returns what its user must be told, such as what it left out.
+TextWriter = Callable[[Store, Selection, TextIO], list[str]]
+FolderWriter = Callable[[Store, Selection, Path], list[str]]
+
+_FOLDER_WRITERS: dict[str, FolderWriter] = {"audacity": write_audacity_folder, "clips": write_clips}
+_WITH_A_VERDICT_COLUMN = ("csv", "kaleidoscope")
+
+
+def export(
+    store: Store,
+    name: str,
+    selection: Selection,
+    to: Path | TextIO,
+    darwin_core: DarwinCore | None = None,
+) -> list[str]:
+    """Returns notes for the user. Rejected events are left out where they could be miscounted."""
+    text_writers: dict[str, TextWriter] = {
+        "csv": _write_csv,
+        "raven": write_raven,
+        "audacity": write_audacity,
+        "kaleidoscope": write_kaleidoscope,
+        "nightly": write_nightly,
+        "history": write_history,
+        "darwin-core": (darwin_core or DarwinCore()).write,
+    }
+    if not selection.verdicts and name not in _WITH_A_VERDICT_COLUMN:
+        selection = replace(selection, verdicts=NOT_REJECTED)
+    with snapshot(store):
+        selection = selection.checked(store)
+        if not isinstance(to, Path):
+            if name not in text_writers:
+                raise UserError(f"The format '{name}' is many files. Name their folder with --to.")
+            return text_writers[name](store, selection, to)
+        refuse_records(store, to)
+        if name in _FOLDER_WRITERS and (name not in text_writers or to.suffix.lower() != ".txt"):
+            return _FOLDER_WRITERS[name](store, selection, _empty_folder(to))
+        with replacing(to) as stream:
+            return text_writers[name](store, selection, stream)
+
+
+def _write_csv(store: Store, selection: Selection, stream: TextIO) -> list[str]:
+    condition, values = selection.where()
+    query = f"SELECT * FROM judged_events WHERE {condition} ORDER BY {DETECTION_ORDER}"
+    write_detections(store.db.execute(query, values), stream)
+    return []
+
+
+def _empty_folder(folder: Path) -> Path:
+    """Files from an earlier export would keep labels that have since been corrected."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(not path.name.startswith(".") for path in folder.iterdir()):
+        raise UserError(f"{folder} is not empty. Give --to a new folder, or empty that one.")
+    return folder

@@ -1,0 +1,96 @@
+"""HTML from templates. Everything put into one is escaped, so names stay text."""
+
+import sqlite3
+from datetime import date, datetime
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+TEMPLATES = PackageLoader(__package__)
+_NOTHING = "\N{EN DASH}"
+
+
+def render(template: str, /, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> Environment:
+    pages = Environment(
+        loader=TEMPLATES,
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,  # A batch renders each template once, so compiling is the cost.
+    )
+    pages.filters.update(FILTERS)
+    return pages
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return _NOTHING
+    return f"{value:,}" if isinstance(value, int) else f"{value:g}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _percent(share: float) -> str:
+    """Never rounded to all or nothing."""
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def _duration(seconds: float) -> str:
+    if not seconds:
+        return _NOTHING
+    if seconds < 1:
+        return f"{seconds * 1000:.3g} ms"
+    if seconds < 90:
+        return f"{seconds:.3g} s"
+    return f"{seconds / 60:.3g} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
+
+
+def _between(low: float | None, high: float | None) -> str:
+    if low is None or high is None:
+        return _NOTHING
+    return f"{low:g}" if low == high else f"{low:g} to {high:g}"
+
+
+def _band(low: float | None, high: float | None) -> str:
+    if low and not high:
+        return f"above {low:g}"
+    return f"below {high:g}" if high and not low else _between(low, high)
+
+
+def _nights(first: date, last: date) -> str:
+    return f"night of {first}" if first == last else f"nights of {first} to {last}"
+
+
+def _heard_at(event: sqlite3.Row) -> str:
+    if not event["start_time"]:
+        return "time unknown"
+    time = datetime.fromisoformat(event["start_time"])
+    doubt = " (doubtful clock)" if event["doubtful_clock"] else ""
+    return f"{time:%Y-%m-%d %H:%M:%S} {time.tzname() or '(zone unknown)'}{doubt}"
+
+
+def _site(site: str) -> str:
+    return site or "Unnamed site"
+
+
+FILTERS = {
+    "number": _number,
+    "counted": _counted,
+    "percent": _percent,
+    "duration": _duration,
+    "between": _between,
+    "band": _band,
+    "nights": _nights,
+    "heard_at": _heard_at,
+    "site": _site,
+}

@@ -1,0 +1,129 @@
+"""Raven selection tables and Audacity labels.
+
+Both programs show a file as it is stored, so times leave out skipped silence, and a time-expanded
+file's times and frequencies are those of its slowed sound.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+from typing import NamedTuple, TextIO
+
+from edge_classify.errors import UserError
+from edge_classify.export.destination import Names
+from edge_classify.export.sound import clip_source
+from edge_classify.export.spreadsheet import write_csv
+from edge_classify.store.database import Store
+from edge_classify.store.selection import UNVERIFIED, Selection, events_by_recording
+
+_RAVEN_COLUMNS = [
+    *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)"),
+    *("Low Freq (Hz)", "High Freq (Hz)", "Begin Path", "Begin File", "File Offset (s)"),
+    *("Annotation", "Score", "Verdict", "Site", "Start Time"),
+]
+
+
+class Box(NamedTuple):
+    channel: int
+    start_s: float
+    duration_s: float
+    low_hz: float
+    high_hz: float
+    event: sqlite3.Row
+
+    @property
+    def label(self) -> str:
+        return str(self.event["final_label"] or f"rejected {self.event['label']}")
+
+
+class BoxedFile(NamedTuple):
+    path: PurePath
+    duration_s: float
+    boxes: list[Box]
+
+
+class BoxedFiles:
+    """The files that hold the selected events. What was heard live has only its clips."""
+
+    def __init__(self, store: Store, selection: Selection) -> None:
+        self._store = store
+        self._selection = selection
+        self._soundless = 0
+
+    def __iter__(self) -> Iterator[BoxedFile]:
+        for recording, events in events_by_recording(self._store, self._selection):
+            if recording["path"]:
+                boxes = [_stored_box(event) for event in events]
+                yield BoxedFile(PurePath(recording["path"]), recording["stored_duration_s"], boxes)
+            else:
+                yield from filter(None, map(self._clip, events))
+
+    @property
+    def notes(self) -> list[str]:
+        note = f"Live events whose clips are gone ({self._soundless}) are left out."
+        return [note] if self._soundless else []
+
+    def _clip(self, event: sqlite3.Row) -> BoxedFile | None:
+        if (source := clip_source(self._store, event)) is None:
+            self._soundless += 1
+            return None
+        box = _stored_box(event)._replace(channel=0, start_s=event["offset_s"] - source.offset_s)
+        return BoxedFile(source.recording.path, source.recording.duration_s or 0.0, [box])
+
+
+def write_raven(store: Store, selection: Selection, stream: TextIO) -> list[str]:
+    files = BoxedFiles(store, selection)
+    rows = ([number, *row] for number, row in enumerate(_raven_rows(files), start=1))
+    write_csv(stream, _RAVEN_COLUMNS, rows, delimiter="\t")
+    return files.notes
+
+
+def write_audacity(store: Store, selection: Selection, stream: TextIO) -> list[str]:
+    files = BoxedFiles(store, selection)
+    remaining = iter(files)
+    first = next(remaining, None)
+    if next(remaining, None):
+        raise UserError(
+            "A label track belongs to one recording, and these events are in several. "
+            "Give --to a folder, for a track each, or choose one recording with --file."
+        )
+    stream.write(_label_track(first.boxes if first else []))
+    return files.notes
+
+
+def write_audacity_folder(store: Store, selection: Selection, folder: Path) -> list[str]:
+    files, names = BoxedFiles(store, selection), Names()
+    for number, file in enumerate(files):
+        track = folder / f"{names.name(number, file.path.stem)}.txt"
+        track.write_text(_label_track(file.boxes), encoding="utf-8")
+    return files.notes
+
+
+def _stored_box(event: sqlite3.Row) -> Box:
+    low_hz, high_hz = (event[edge] / event["time_expansion"] for edge in ("low_hz", "high_hz"))
+    start_s, duration_s = event["stored_offset_s"], event["stored_duration_s"]
+    return Box(event["channel"], start_s, duration_s, low_hz, high_hz, event)
+
+
+def _raven_rows(files: BoxedFiles) -> Iterator[list[object]]:
+    elapsed_s = 0.0
+    for file in files:
+        for box in file.boxes:
+            begin_s, event = elapsed_s + box.start_s, box.event
+            yield [
+                *("Spectrogram 1", box.channel + 1),
+                *(round(begin_s, 6), round(begin_s + box.duration_s, 6)),
+                *(round(box.low_hz, 1), round(box.high_hz, 1)),
+                *(str(file.path), file.path.name, round(box.start_s, 6)),
+                *(box.label, event["score"], event["verdict"] or UNVERIFIED),
+                *(event["site"], event["start_time"]),
+            ]
+        elapsed_s += file.duration_s
+
+
+def _label_track(boxes: list[Box]) -> str:
+    return "".join(
+        f"{box.start_s:.6f}\t{box.start_s + box.duration_s:.6f}\t{' '.join(box.label.split())}\n"
+        f"\\\t{box.low_hz:.1f}\t{box.high_hz:.1f}\n"
+        for box in boxes
+    )

@@ -1,0 +1,113 @@
+"""A spectrogram for people: finer in time than the detector's, and zoomed to the call."""
+
+import base64
+import math
+import sqlite3
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy import fft
+
+from edge_classify.export.png import indexed_png
+from edge_classify.export.sound import Sound
+from edge_classify.export.span import Span
+
+CLOSE_UP_S = 0.5
+SHORTEST_VIEW_S = 0.02
+_LEAST_BANDWIDTH_HZ = 60_000
+_RANGE_DB = (20.0, 55.0)
+_SHADES = 48
+_INKS = np.array([(255, 255, 255), (190, 211, 216), (74, 123, 150), (28, 46, 86), (5, 8, 20)])
+_PALETTE = np.stack(
+    [np.interp(np.linspace(0, len(_INKS) - 1, _SHADES), range(len(_INKS)), c) for c in _INKS.T], 1
+).astype(np.uint8)
+
+
+@dataclass(frozen=True, slots=True)
+class Sonogram:
+    """`ms` counts from the start of the event, whose own extent is `event_ms` and `event_khz`."""
+
+    png: bytes
+    ms: Span
+    khz: Span
+    event_ms: Span
+    event_khz: Span
+
+    @property
+    def data_url(self) -> str:
+        return "data:image/png;base64," + base64.b64encode(self.png).decode()
+
+
+def loudest(sound: Sound, event: sqlite3.Row) -> tuple[float, float]:
+    """The time (s) and frequency (Hz) at which the event stands out most."""
+    heard = sound.between(event["offset_s"], event["offset_s"] + event["duration_s"])
+    frame = fft.next_fast_len(sound.sample_rate // 500, real=True)
+    samples = np.pad(heard.floats, (0, -len(heard.samples) % frame or frame))
+    bin_hz = sound.sample_rate / frame
+    first = min(int(event["low_hz"] / bin_hz), frame // 2)
+    power = _power(samples.reshape(-1, frame), frame)[:, first : int(event["high_hz"] / bin_hz) + 1]
+    # A steady whine may be louder than the calls, but it is in most of the frames.
+    column, row = divmod(int((power - 0.9 * np.median(power, axis=0)).argmax()), power.shape[1])
+    return heard.offset_s + (column + 0.5) * frame / sound.sample_rate, (first + row) * bin_hz
+
+
+def view_around(sound: Sound, centre_s: float, length_s: float) -> Sound:
+    """As near to centred as the sound allows."""
+    length_s = max(length_s, SHORTEST_VIEW_S)
+    start_s = max(sound.offset_s, min(centre_s - length_s / 2, sound.end_s - length_s))
+    return sound.between(start_s, start_s + length_s)
+
+
+def close_up(sound: Sound, event: sqlite3.Row) -> Sound:
+    """All of a short event, or the loudest part of a long one."""
+    length_s = max(1.5 * event["duration_s"], 0.1)
+    if length_s <= CLOSE_UP_S:
+        return view_around(sound, event["offset_s"] + event["duration_s"] / 2, length_s)
+    return view_around(sound, loudest(sound, event)[0], CLOSE_UP_S)
+
+
+def draw(view: Sound, event: sqlite3.Row, columns: int, rows: int) -> Sonogram:
+    """At about this many pixels, over the event's band and what lies near it."""
+    rate, length_s = view.sample_rate, view.end_s - view.offset_s
+    reach_hz = max((_LEAST_BANDWIDTH_HZ - event["high_hz"] + event["low_hz"]) / 2, 15_000)
+    low_hz, high_hz = max(event["low_hz"] - reach_hz, 0), min(event["high_hz"] + reach_hz, rate / 2)
+
+    frame = round(rate * min(max(length_s / 150, 0.0005), 0.002))
+    size = fft.next_fast_len(min(max(frame, round(rows * rate / (high_hz - low_hz))), 4 * frame))
+    # Every sample is in some frame, and a column shows its loudest, so no click falls between.
+    frames_per_column = max(1, math.ceil(2 * len(view.samples) / (columns * frame)))
+    starts = np.linspace(0, len(view.samples), columns * frames_per_column).astype(int)
+    frames = sliding_window_view(np.pad(view.floats, (frame // 2, frame - frame // 2)), frame)
+    first, last = int(low_hz * size / rate), int(high_hz * size / rate)
+    power = _power(frames[starts], size)[:, first : last + 1]
+    power = power.reshape(columns, frames_per_column, -1).max(axis=1)
+
+    start_ms = 1000 * (view.offset_s - event["offset_s"])
+    return Sonogram(
+        indexed_png(_shades(power.T[::-1]), _PALETTE),
+        ms=Span(start_ms, start_ms + 1000 * length_s),
+        khz=Span((first - 0.5) * rate / size / 1000, (last + 0.5) * rate / size / 1000),
+        event_ms=Span(0, 1000 * event["duration_s"]),
+        event_khz=Span(event["low_hz"] / 1000, event["high_hz"] / 1000),
+    )
+
+
+def _power(frames: NDArray[np.float32], size: int) -> NDArray[np.float32]:
+    spectra = fft.rfft(frames * np.hanning(frames.shape[1]).astype(np.float32), size)
+    power: NDArray[np.float32] = spectra.real**2 + spectra.imag**2
+    return power
+
+
+def _shades(power: NDArray[np.float32]) -> NDArray[np.uint8]:
+    """From white at the noise to black at the call, so that the recorder's gain does not matter."""
+    heard = power[::3, ::3][power[::3, ::3] > 0]  # Skipped silence is not the noise floor.
+    if not heard.size:
+        return np.zeros(power.shape, np.uint8)
+    noise = np.median(heard)
+    db = 10 * np.log10(np.maximum(power / noise, 1))
+    depth_db = np.clip(db.max(), *_RANGE_DB)
+    level = (db - max(db.max() - depth_db, 0)) / depth_db
+    shades: NDArray[np.uint8] = (np.clip(level, 0, 1) * (_SHADES - 1)).astype(np.uint8)
+    return shades
