@@ -4,9 +4,8 @@ Files are written first and their rows committed after, so the database is locke
 and never names a clip that is not there.
 """
 
-import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -15,13 +14,12 @@ from pathlib import Path
 from edge_classify.audio.layout import Samples
 from edge_classify.errors import UserError
 from edge_classify.recorders.guano import guano_wav
-from edge_classify.store.analyses import Detection, add_events
+from edge_classify.store.analyses import Detection
 from edge_classify.store.database import Store
 from edge_classify.store.recordings import RecordingRow
 from edge_classify.store.retention import Claim, beyond_cap
 
 _CLIP_FILE = re.compile(r"clips/[\w-]+/\w+\.wav")
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,32 +129,3 @@ def delete_loose_clips(store: Store, writer: str) -> None:
     if files:
         with store.transaction():
             store.db.executemany("DELETE FROM loose_clips WHERE file = ?", zip(files))
-
-
-def keep_events(
-    store: Store,
-    analysis_id: int,
-    recording: RecordingRow,
-    detections: Sequence[Detection],
-    cut: Callable[[Detection], Clip | None],
-    cap: int,
-) -> list[int]:
-    """Add events that cannot be heard again. One whose clip cannot be written is still kept."""
-    clips = [(index, clip) for index, each in enumerate(detections) if (clip := cut(each))]
-    claims = [
-        claim_for(recording, analysis_id, detections[index], clip.samples.nbytes)
-        for index, clip in clips
-    ]
-    written = {}
-    with writing_clips(store, recording.source, claims, cap) as wanted:
-        try:
-            for place in wanted:
-                index, clip = clips[place]
-                wav = clip_wav(recording, detections[index], clip)
-                written[index] = write_clip(store, claims[place], clip.offset_s, wav)
-        except OSError as error:
-            _log.warning("An event is kept without its clip: %s", error)
-        with store.transaction():
-            ids = add_events(store, analysis_id, recording, detections)
-            attach_clips(store, {ids[index]: clip for index, clip in written.items()}, cap)
-    return ids

@@ -31,6 +31,16 @@ _EVENT_COLUMNS = (
     "channel, offset_s, duration_s, stored_offset_s, stored_duration_s, start_time, night,"
     " label, score, low_hz, high_hz"
 )
+# Live audio only gains events, though one that was merged in mid-call may since have grown.
+_DROP_OUTGROWN = """
+    DELETE FROM main.events AS ours WHERE analysis_id = :ours AND EXISTS (
+        SELECT 1 FROM other.events AS theirs
+        WHERE theirs.analysis_id = :theirs AND theirs.duration_s > ours.duration_s
+          AND (theirs.channel, theirs.label) = (ours.channel, ours.label)
+          AND ours.offset_s + ours.duration_s / 2
+              BETWEEN theirs.offset_s AND theirs.offset_s + theirs.duration_s
+    )
+"""
 _CLIPS_THAT_WE_LACK = """
     SELECT ours.id, theirs.*, recording.analysis_id IS NOT ours.analysis_id AS outdated,
            EXISTS (SELECT 1 FROM main.rulings WHERE event_id = ours.id) AS reviewed
@@ -146,7 +156,8 @@ def _copy_analyses(store: Store, recording_id: int, theirs: sqlite3.Row) -> bool
         method = Method(analysis["model"], analysis["thresholds"], analysis["time_expansion"])
         ours = find_analysis(store, recording_id, method)
         if ours and theirs["source"] == "live" and ours["frames"] <= analysis["frames"]:
-            analysis_id = ours["id"]  # Live audio only gains events; a file is analysed afresh.
+            analysis_id = ours["id"]
+            store.db.execute(_DROP_OUTGROWN, {"ours": analysis_id, "theirs": analysis["id"]})
         elif ours is None or ours["frames"] < analysis["frames"]:
             analysis_id = begin_analysis(store, recording_id, method)
         else:

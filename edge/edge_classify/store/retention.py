@@ -62,7 +62,7 @@ def _weakest_first(
 
     # Of equal scores the newcomer loses, which saves writing it.
     newcomers = defaultdict(list)
-    for claim in sorted(proposed[::-1], key=_score):
+    for claim in reversed(sorted(proposed, key=_score, reverse=True)):  # noqa: C413 (ties turn too)
         newcomers[claim.label, claim.reviewed].append(claim)
     for reviewed, condition in enumerate([f"superseded = 0 AND NOT {_REVIEWED}", _REVIEWED]):
         queues = {

@@ -1,0 +1,80 @@
+"""Results made by any released format must always open. formats/N.sql is a dump of format N."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from edge_classify.errors import UserError
+from edge_classify.store import format as store_format
+from edge_classify.store.database import open_store
+from tests.support.batch import query, run, table
+
+FORMATS = range(1, len(store_format.STEPS) + 1)
+
+
+def restore(version, folder):
+    folder.mkdir()
+    with closing(sqlite3.connect(folder / "detections.sqlite")) as db:
+        db.executescript((Path(__file__).parent / f"formats/{version}.sql").read_text())
+    return folder
+
+
+def layout(folder, **options):
+    with open_store(folder, **options):
+        return sorted(query(folder, "SELECT name, sql FROM sqlite_master"))
+
+
+@pytest.mark.parametrize("version", FORMATS)
+def test_every_format_keeps_its_results(version, tmp_path):
+    old = restore(version, tmp_path / "old")
+    run("merge", old, "--out", tmp_path / "new")
+    assert [
+        (event["start_time"], event["label"], event["verdict"])
+        for event in table(tmp_path / "new", "detections")
+    ] == [
+        ("2024-09-03T22:30:01.000+01:00", "bat", "confirmed"),
+        ("2024-09-03T22:30:04.000+01:00", "small_mammal", ""),
+    ]
+
+
+@pytest.mark.parametrize("version", FORMATS)
+def test_the_schema_changes_only_by_a_new_step(version, tmp_path):
+    assert layout(restore(version, tmp_path / "old")) == layout(tmp_path / "new", create=True)
+
+
+def test_an_upgrade_happens_wholly_or_not_at_all(tmp_path, monkeypatch):
+    folder = restore(FORMATS[-1], tmp_path / "old")
+    before = layout(folder)
+    step = tmp_path / "step.sql"
+    monkeypatch.setattr(store_format, "STEPS", [*store_format.STEPS, tmp_path])
+
+    step.write_text("ALTER TABLE events ADD note TEXT;\nSELECT * FROM missing;\n")
+    with pytest.raises(sqlite3.OperationalError):
+        layout(folder)
+    assert sorted(query(folder, "SELECT name, sql FROM sqlite_master")) == before
+
+    step.write_text("ALTER TABLE events ADD note TEXT;\n")
+    layout(folder)
+    assert query(folder, "SELECT count(*), max(note) FROM current_events") == [(2, None)]
+    assert query(folder, "PRAGMA user_version") == [(FORMATS[-1] + 1,)]
+
+
+def test_a_newer_format_is_refused_untouched(tmp_path):
+    folder = restore(FORMATS[-1], tmp_path / "newer")
+    query(folder, "PRAGMA user_version = 999")
+    before = (folder / "detections.sqlite").read_bytes()
+    with pytest.raises(UserError, match="Upgrade edge-classify"):
+        layout(folder)
+    assert "Upgrade edge-classify" in run("merge", folder, "--out", tmp_path / "out", expect=1)
+    assert (folder / "detections.sqlite").read_bytes() == before
+
+
+def test_a_foreign_or_ruined_file_is_named(tmp_path):
+    query(tmp_path, "CREATE TABLE birds (name)")
+    with pytest.raises(UserError, match="another program"):
+        layout(tmp_path)
+    (tmp_path / "detections.sqlite").write_text("not a database " * 100)
+    with pytest.raises(UserError, match="backup"):
+        layout(tmp_path)
