@@ -1,11 +1,10 @@
 """detections.csv and recordings.csv."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterable
 from typing import TextIO
 
+from edge_classify.export.destination import replacing
 from edge_classify.export.spreadsheet import write_csv
 from edge_classify.store.database import Store
 
@@ -38,26 +37,12 @@ def write_detections(events: Iterable[sqlite3.Row], stream: TextIO) -> None:
 
 def write_tables(store: Store) -> None:
     columns = ", ".join(DETECTION_COLUMNS)
-    with _replacing(store.folder / "detections.csv") as stream:
+    with replacing(store.folder / "detections.csv") as stream:
         query = f"SELECT {columns} FROM judged_events ORDER BY {DETECTION_ORDER}"
         write_csv(stream, DETECTION_COLUMNS, store.db.execute(query))
-    with _replacing(store.folder / "recordings.csv") as stream:
+    with replacing(store.folder / "recordings.csv") as stream:
         _write(stream, RECORDING_COLUMNS, store.db.execute(_RECORDINGS))
 
 
 def _write(stream: TextIO, columns: tuple[str, ...], rows: Iterable[sqlite3.Row]) -> None:
     write_csv(stream, columns, (map(row.__getitem__, columns) for row in rows))
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[TextIO]:
-    """Readers see the old table or the whole new one."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("w", encoding="utf-8", newline="") as stream:
-            yield stream
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        partial.unlink(missing_ok=True)

@@ -5,7 +5,7 @@ and never names a clip that is not there.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -56,7 +56,13 @@ def claim_for(
     return Claim(file, event.label, event.score, size_bytes)
 
 
-def clip_wav(recording: RecordingRow, detection: Detection, clip: Clip) -> bytes:
+def clip_wav(
+    recording: RecordingRow,
+    detection: Detection,
+    clip: Clip,
+    more: Mapping[str, object] | None = None,
+) -> bytes:
+    """`more` adds GUANO fields."""
     assert recording.sample_rate is not None
     position = (recording.latitude, recording.longitude)
     fields = {
@@ -69,6 +75,7 @@ def clip_wav(recording: RecordingRow, detection: Detection, clip: Clip) -> bytes
         "Original Filename": recording.file,
         "Edge Classify|Site": recording.site or None,
         "Edge Classify|Score": detection.event.score,
+        **(more or {}),
     }
     return guano_wav(clip.samples, recording.sample_rate, fields)
 
