@@ -1,10 +1,16 @@
 """What edge-train says while it works. All of it goes to standard error."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import Progress
+
+from edge_classify_train.data.library import LeftOut
+
+_NAMES_SHOWN = 3
+_REASONS_SHOWN = 20
 
 # Labels and file names may hold square brackets, which are not markup.
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -17,3 +23,14 @@ def progress_bar(title: str | None, total: int, done: int = 0) -> Iterator[Calla
     with Progress(console=console, transient=True, disable=hidden) as progress:
         task = progress.add_task(title or "", total=total, completed=done)
         yield lambda: progress.advance(task)
+
+
+def show_left_out(left_out: Sequence[LeftOut]) -> None:
+    by_reason = defaultdict(list)
+    for each in left_out:
+        by_reason[each.reason].append(str(each.path))
+    for reason, paths in list(by_reason.items())[:_REASONS_SHOWN]:
+        more = f" and {len(paths) - _NAMES_SHOWN} more" if len(paths) > _NAMES_SHOWN else ""
+        console.print(f"Left out {', '.join(paths[:_NAMES_SHOWN])}{more}: {reason}")
+    if others := sum(map(len, list(by_reason.values())[_REASONS_SHOWN:])):
+        console.print(f"Left out {others} more, which the report lists.")

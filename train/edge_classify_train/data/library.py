@@ -30,19 +30,19 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One channel of one recording, with a label for all of it, or timed calls, or both.
+    """A recording, with a label for all of it, or timed calls, or both.
 
     Entries that share a `group` (an animal, a night, a site) are never parted by a split.
-    `columns` holds the entry's manifest row, keyed in lower case.
+    `channel` counts from 0, and None takes them all. `columns` is the entry's manifest row.
     """
 
     path: Path
     group: str
     label: str | None = None
     calls: tuple[Call, ...] = ()
-    channel: int = 0
+    channel: int | None = None
     evaluate_only: bool = False
-    time_expansion: int | None = None
+    time_expansion: float | None = None
     columns: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @property

@@ -1,5 +1,6 @@
-"""What `edge-train fit` asks of a method."""
+"""What `edge-train fit` or `edge-train experiment` asks of a method."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,8 +18,11 @@ class Job:
     @property
     def work_folder(self) -> Path:
         """For caches and checkpoints. It outlives an interrupted run, but not a finished one."""
-        return self.out.with_name(f"{self.out.name}.work")
+        return Path(f"{self.out.resolve()}.edge-train-work")
 
     @property
     def report_path(self) -> Path:
         return self.out.with_suffix(".html")
+
+    def clean_up(self) -> None:
+        shutil.rmtree(self.work_folder)

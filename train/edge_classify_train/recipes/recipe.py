@@ -4,15 +4,16 @@ A method is a package of this one. Its `recipe` module has a subclass of `BaseRe
 `Recipe`, and its `fit` module has `fit(job: Job, recipe: Recipe) -> None`.
 """
 
-import shutil
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Literal
 
 from pydantic import BaseModel
 
 from edge_classify.config.loading import Section, load_yaml
 from edge_classify.detect.front_end import FrontEnd
+from edge_classify.detect.network import muted_stderr
 from edge_classify.errors import UserError
 from edge_classify_train.fitting.job import Job
 from edge_classify_train.fitting.schedule import Schedule
@@ -54,7 +55,12 @@ def load_recipe(name_or_path: str) -> BaseRecipe:
     return recipe
 
 
+def method_module(recipe: BaseRecipe, name: str) -> ModuleType:
+    with muted_stderr():  # TensorFlow talks as it loads.
+        return import_module(f"edge_classify_train.{recipe.method}.{name}")
+
+
 def fit(job: Job, recipe: BaseRecipe) -> None:
     job.work_folder.mkdir(parents=True, exist_ok=True)
-    import_module(f"edge_classify_train.{recipe.method}.fit").fit(job, recipe)
-    shutil.rmtree(job.work_folder)
+    method_module(recipe, "fit").fit(job, recipe)
+    job.clean_up()

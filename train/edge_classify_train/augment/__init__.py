@@ -1,0 +1,1 @@
+"""Augmentation of power spectrograms, in which filters multiply and independent sounds add."""

@@ -1,0 +1,176 @@
+"""What happens to a call between another animal and another recorder, in that order."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+from scipy import ndimage
+from scipy.linalg import toeplitz
+
+from edge_classify.detect.front_end import Power
+from edge_classify.detect.picture import recorded
+from edge_classify_train.augment.air import absorption_db_per_m
+from edge_classify_train.augment.hiss import TINY
+from edge_classify_train.augment.scene import Backgrounds, Scene
+from edge_classify_train.augment.transform import Probability, Range, Transform, from_db
+
+_RESPONSE_KNOTS = 7
+_LOUDER_AT_MOST_DB = 6  # The faint parts of a call were never recorded, so cannot be raised.
+_REVERBERATION_DB = 60
+_PAUSE = 0.02  # Of the loudest amplitude.
+_FRINGE_COLUMNS = 2
+
+
+class Variation(Transform):
+    """Another individual, or a moving one: slightly higher or lower, faster or slower."""
+
+    probability: Probability = 0.8
+    max_pitch_change: float = Field(default=0.05, ge=0, le=0.5)
+    max_tempo_change: float = Field(default=0.2, ge=0, le=0.5)
+
+    def __call__(self, scene: Scene, rng: np.random.Generator, backgrounds: Backgrounds) -> Scene:
+        pitch = 1 + rng.uniform(-1, 1) * self.max_pitch_change
+        tempo = 1 + rng.uniform(-1, 1) * self.max_tempo_change
+        hz, columns = scene.bands_hz, np.arange(scene.front_end.columns)
+        loudest = int(scene.calls.sum(axis=1).argmax())
+        bands = np.interp(hz / pitch, hz, np.arange(len(hz)), left=-1, right=-1)
+        times = loudest + (columns - loudest) * tempo
+
+        def warped(values: Power) -> Power:
+            return _resampled(_resampled(values.T, bands).T, times)
+
+        marks = {label: warped(mark.astype(np.float32)) > 0 for label, mark in scene.marks.items()}
+        return replace(scene, calls=warped(scene.calls), marks=marks)
+
+
+class Solo(Transform):
+    """Keeps a single call, so that no class is known only by how many calls its clips hold."""
+
+    probability: Probability = 0.2
+
+    def __call__(self, scene: Scene, rng: np.random.Generator, backgrounds: Backgrounds) -> Scene:
+        strength = np.sqrt((scene.calls / scene.floor).max(axis=1))
+        runs, count = ndimage.label(strength > _PAUSE * strength.max())
+        if count < 2:
+            return scene
+        chosen = runs == rng.choice(runs[runs > 0])
+        kept = ndimage.binary_dilation(chosen, iterations=_FRINGE_COLUMNS)[:, None]
+        marks = {label: mark & kept for label, mark in scene.marks.items()}
+        return replace(scene, calls=scene.calls * kept, marks=marks)
+
+
+class AirAbsorption(Transform):
+    """More air between animal and microphone, which takes high frequencies first."""
+
+    probability: Probability = 0.5
+    distance_m: Range = (0, 6)
+    temperature_c: Range = (5, 25)
+    humidity_percent: Range = (40, 95)
+
+    def __call__(self, scene: Scene, rng: np.random.Generator, backgrounds: Backgrounds) -> Scene:
+        weather = rng.uniform(*self.temperature_c), rng.uniform(*self.humidity_percent)
+        loss_db = absorption_db_per_m(scene.bands_hz, *weather) * rng.uniform(*self.distance_m)
+        return _calls_filtered(scene, -loss_db)
+
+
+class Echoes(Transform):
+    """One reflection, as from the ground, and the fading tail that leaves or walls return."""
+
+    probability: Probability = 0.35
+    delay_s: Range = (0.004, 0.03)
+    echo_loss_db: Range = (8, 30)
+    tail_loss_db: Range = (12, 35)
+    reverberation_s: Range = (0.03, 0.3)
+    """The time in which the tail falls by 60 dB."""
+
+    def __call__(self, scene: Scene, rng: np.random.Generator, backgrounds: Backgrounds) -> Scene:
+        columns, column_s = scene.front_end.columns, scene.front_end.column_s
+        faded = np.arange(columns) * column_s / max(column_s, rng.uniform(*self.reverberation_s))
+        tail_db = -rng.uniform(*self.tail_loss_db) - _REVERBERATION_DB * faded
+        response = np.where(faded < 1, 10 ** (tail_db / 10), 0)
+        response[0] = 1
+        delay = min(columns - 1, round(rng.uniform(*self.delay_s) / column_s))
+        response[delay] += from_db(-rng.uniform(*self.echo_loss_db))
+        echoing = toeplitz(response, np.zeros(columns)).astype(np.float32)
+        return replace(scene, calls=echoing @ scene.calls)
+
+
+class MicrophoneResponse(Transform):
+    """Smooth peaks and dips across the spectrum. The recorder's own hiss is not shaped by them."""
+
+    probability: Probability = 0.6
+    max_db: float = Field(default=8, ge=0, le=40)
+
+    def __call__(self, scene: Scene, rng: np.random.Generator, backgrounds: Backgrounds) -> Scene:
+        knots_db = rng.uniform(-self.max_db, self.max_db, _RESPONSE_KNOTS)
+        places = np.linspace(0, _RESPONSE_KNOTS - 1, scene.front_end.bands)
+        return _calls_filtered(scene, np.interp(places, np.arange(_RESPONSE_KNOTS), knots_db))
+
+
+class Mix(Transform):
+    """Moves the calls to other surroundings, so that no class is known by its recorder."""
+
+    probability: Probability = 0.6
+    snr_db: Range = (18, 55)
+    """Of the calls' loudest cell, over the noise floor of its band."""
+
+    def __call__(self, scene: Scene, rng: np.random.Generator, backgrounds: Backgrounds) -> Scene:
+        other = backgrounds(rng)
+        own_floor, floor = scene.floor, other.floor
+        calls = scene.calls
+        own_snr = float((calls.max(axis=0) / own_floor).max())
+        if scene.front_end.level == "floor":
+            calls = calls / own_floor * floor  # As the other microphone would have heard them.
+        most_db = 10 * np.log10(max(own_snr, 1)) + _LOUDER_AT_MOST_DB
+        snr = from_db(rng.uniform(*np.minimum(self.snr_db, most_db)))
+        calls = calls * (other.history.max(axis=0) > 0)
+        calls *= np.float32(snr / max(float((calls.max(axis=0) / floor).max()), 1e-6))
+        return replace(scene, calls=calls, ambient=other.power, history=other.history)
+
+
+class ShortClip(Transform):
+    """Keeps only a moment around one sound, so that no class is known by its padding."""
+
+    probability: Probability = 0.1
+    share_of_window: Range = (0.04, 0.6)
+
+    def __call__(self, scene: Scene, rng: np.random.Generator, backgrounds: Backgrounds) -> Scene:
+        columns = scene.front_end.columns
+        length = max(4, round(columns * rng.uniform(*self.share_of_window)))
+        weights = np.sqrt(scene.calls.sum(axis=1, dtype=np.float64)) + TINY
+        weights *= ~np.isnan(scene.ambient[:, 0])
+        if not weights.any():
+            return scene
+        centre = rng.choice(columns, p=weights / weights.sum())
+        kept = (np.abs(np.arange(columns) - centre) <= length // 2)[:, None]
+        calls, ambient = scene.calls * kept, np.where(kept, scene.ambient, np.float32("nan"))
+        return replace(scene, calls=calls, ambient=ambient, history=recorded(calls + ambient))
+
+
+class BandLimit(Transform):
+    """A recorder with a lower sample rate, down to the lowest that the model accepts."""
+
+    probability: Probability = 0.25
+
+    def __call__(self, scene: Scene, rng: np.random.Generator, backgrounds: Backgrounds) -> Scene:
+        front_end = scene.front_end
+        top_hz = rng.uniform(
+            min(front_end.min_sample_rate / 2, front_end.high_hz), front_end.high_hz
+        )
+        heard = (front_end.band_edges_hz[1:] <= top_hz).astype(np.float32)
+        return replace(scene.filtered(heard), history=scene.history * heard)
+
+
+def _calls_filtered(scene: Scene, gain_db: NDArray[np.float64]) -> Scene:
+    return replace(scene, calls=scene.calls * (10 ** (gain_db / 10)).astype(np.float32))
+
+
+def _resampled(values: Power, places: NDArray[np.floating]) -> Power:
+    """The rows at fractional places, and zeros for places outside."""
+    inside = (places >= 0) & (places <= len(values) - 1)
+    lower = places.astype(int).clip(0, len(values) - 2)
+    share = places - lower
+    weights = (np.stack([1 - share, share]) * inside).astype(np.float32)[:, :, None]
+    result: Power = values[lower] * weights[0] + values[lower + 1] * weights[1]
+    return result

@@ -1,0 +1,57 @@
+"""edge-train fit"""
+
+from pathlib import Path
+
+import click
+
+from edge_classify_train.cli import options
+
+
+def _model_name(context: click.Context, parameter: click.Parameter, path: Path) -> Path:
+    if path.suffix.casefold() != ".tflite":
+        raise click.BadParameter("give a name that ends in .tflite")
+    return path
+
+
+@click.command("fit")
+@options.data
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path, dir_okay=False),
+    metavar="MODEL.tflite",
+    callback=_model_name,
+    help="The model file to write. Its report goes beside it, as MODEL.html.",
+)
+@click.option(
+    "--recipe",
+    default="default",
+    metavar="NAME|FILE.yaml",
+    help="default, macisaac, sonotypes, starter, or your own settings.",
+)
+@options.seed
+@options.label_column
+@options.time_expansion
+@click.option("--allow-loss", is_flag=True, help="Write the model even if int8 costs accuracy.")
+def command(
+    data: Path,
+    out: Path,
+    recipe: str,
+    seed: int,
+    label_column: str | None,
+    time_expansion: float | None,
+    allow_loss: bool,
+) -> None:
+    """Train a model on labelled recordings.
+
+    DATA is a folder with a folder for each class, a CSV file with the columns file and label, a
+    folder of recordings with Raven, Audacity or start/end tables, or a reviewed results folder.
+    If the run is interrupted, the same command resumes it.
+    """
+    from edge_classify_train.data.loading import load_library
+    from edge_classify_train.fitting.job import Job
+    from edge_classify_train.recipes.recipe import fit, load_recipe
+
+    settings = load_recipe(recipe)
+    library = load_library(data, label_column or settings.label_column, time_expansion)
+    fit(Job(library, out, seed, allow_loss), settings)

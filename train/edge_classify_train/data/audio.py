@@ -1,0 +1,68 @@
+"""An entry's sound, read as the detector reads it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_classify.audio.file import Block
+from edge_classify.audio.limits import BadAudio
+from edge_classify.detect.front_end import FrontEnd
+from edge_classify.detect.spectrogram import Hop, StreamingSpectrogram
+from edge_classify.recorders.reading import Survey, read_recording
+from edge_classify.recorders.recording import Recording
+from edge_classify_train.data.library import Entry
+
+
+def open_entry(entry: Entry, min_sample_rate: int = 0) -> Recording:
+    """Raises `BadAudio` for a recording that is of no use."""
+    recording = read_recording(entry.path, Survey(time_expansion=entry.time_expansion))
+    if problem := recording.problem or recording.rate_problem(min_sample_rate):
+        raise BadAudio(problem.reason, problem.remedy)
+    if entry.channel is not None and entry.channel >= (recording.channels or 0):
+        raise BadAudio(f"It has no channel {entry.channel + 1}.", "Correct its table.")
+    return recording
+
+
+def sample_rate_of(recording: Recording) -> int:
+    """The true rate of a recording that `open_entry` accepted."""
+    assert recording.sample_rate is not None
+    return recording.sample_rate
+
+
+def mono(block: Block, channel: int | None) -> NDArray[np.float32]:
+    """One channel, or the mean of all, with full scale at 1."""
+    samples = block.samples if channel is None else block.samples[:, channel : channel + 1]
+    scale = 1 / 32768 if samples.dtype == np.int16 else 1
+    mixed = samples[:, 0] if samples.shape[1] == 1 else samples.mean(axis=1, dtype=np.float32)
+    return np.multiply(mixed, scale, dtype=np.float32)
+
+
+def with_gaps(recording: Recording) -> Iterator[tuple[int, Block]]:
+    """Each block, after the number of frames before it that were not recorded."""
+    reached = 0
+    for block in recording.blocks():
+        yield block.start_frame - reached, block
+        reached = block.end_frame
+
+
+class PowerStream:
+    """A recording as half windows of power, in bounded memory."""
+
+    def __init__(
+        self, recording: Recording, front_end: FrontEnd, channel: int | None, digest: Any = None
+    ) -> None:
+        """`digest`, from hashlib, is given every sample."""
+        self._recording, self._channel, self._digest = recording, channel, digest
+        self._spectrogram = StreamingSpectrogram(sample_rate_of(recording), front_end)
+        self.column_s = self._spectrogram.column_s
+
+    def __iter__(self) -> Iterator[Hop]:
+        for gap, block in with_gaps(self._recording):
+            samples = mono(block, self._channel)
+            if self._digest:
+                self._digest.update(samples)
+            yield from self._spectrogram.skip(gap)
+            yield from self._spectrogram.feed(samples)
+        yield from self._spectrogram.finish()

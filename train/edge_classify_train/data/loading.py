@@ -1,0 +1,130 @@
+"""Whatever the user gave as DATA, read into a library."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from edge_classify.errors import UserError
+from edge_classify.recorders.discovery import ANY_AUDIO_NAME, Found, discover
+from edge_classify_train.data.annotations import Annotations, read_annotations
+from edge_classify_train.data.library import Entry, LeftOut, Library, label_key
+from edge_classify_train.data.locating import Locator
+from edge_classify_train.data.manifest import Statements
+from edge_classify_train.data.results import is_results_folder, read_results
+
+_TABLE_NAME = re.compile(r".*\.(csv|tsv|txt)", re.I | re.S)
+_SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation", "evaluate"}
+_WHAT_DATA_IS = (
+    "Give a folder with a folder of recordings for each class, a CSV file with the columns "
+    "'file' and 'label', or a folder of recordings with Raven, Audacity or start/end tables."
+)
+
+
+def load_library(
+    source: Path, label_column: str | None = None, time_expansion: float | None = None
+) -> Library:
+    if not source.exists():
+        raise UserError(f"{source} does not exist. {_WHAT_DATA_IS}")
+    if source.is_dir() and is_results_folder(source):
+        found = list(read_results(source))
+    elif source.is_dir():
+        found = list(
+            _read_folder(source, Statements(Locator(source), label_column, time_expansion))
+        )
+    else:
+        statements = Statements(Locator(source.parent), label_column, time_expansion)
+        found = list(_read_table(source, statements))
+    library = Library.of(source, found)
+    if not library.entries and not library.held_out:
+        causes = "".join(f"\n  {each.path}: {each.reason}" for each in library.left_out[:5])
+        raise UserError(f"{source} holds no labelled recordings. {_WHAT_DATA_IS}{causes}")
+    return library
+
+
+def _read_table(path: Path, statements: Statements) -> Iterator[Entry | LeftOut]:
+    if ANY_AUDIO_NAME.fullmatch(path.name) or path.suffix.casefold() in (".xlsx", ".xls", ".ods"):
+        raise UserError(f"{path} is not a text table. {_WHAT_DATA_IS}")
+    table = read_annotations(path, statements.label_column)
+    if table is None:
+        label = statements.label_column or "label"
+        raise UserError(
+            f"{path}: no row names the columns 'file' and '{label}', or 'start_s' and 'end_s'. "
+            "Add such a row above the data, or name the labels' column with --label-column."
+        )
+    statements.add(table)
+    return statements.entries({})
+
+
+def _read_folder(root: Path, statements: Statements) -> Iterator[Entry | LeftOut]:
+    discovery = discover([root], ANY_AUDIO_NAME)
+    yield from (LeftOut(each.path, each.reason) for each in discovery.unreadable_folders)
+    tables = []
+    for found in discover([root], _TABLE_NAME).files:
+        table = _table_in_folder(found.path, statements)
+        if isinstance(table, Annotations):
+            tables.append(table)
+        elif table:
+            yield table
+    # Manifests come first, as they may claim other tables through their `calls` column.
+    for table in sorted(tables, key=lambda table: not table.names_files):
+        if table.path.resolve() not in statements.tables:
+            statements.add(table)
+
+    in_folders = [found for found in discovery.files if "/" in found.place]
+    described = list(statements.entries({found.path: _class_of(found) for found in in_folders}))
+    yield from described
+    # Where tables are in use, a folder such as audio/ or site1/ is not a class.
+    labels = {
+        label_key(name) for each in described if isinstance(each, Entry) for name in each.labels
+    }
+    tabled = {_class_of(found) for found in in_folders if found.path in statements.notes}
+    has_manifest = any(table.names_files and not table.as_stored for table in tables)
+    by_class = defaultdict(list)
+    for found in discovery.files:
+        if found.path in statements.notes:
+            continue
+        name = _class_of(found)
+        if has_manifest:
+            yield LeftOut(found.path, "The manifest does not list it.")
+        elif "/" not in found.place or (name in tabled and label_key(name) not in labels):
+            yield LeftOut(found.path, "It has no table, and is in no class's folder.")
+        else:
+            by_class[name].append(found)
+    yield from _class_folders(root, by_class, statements.time_expansion)
+
+
+def _table_in_folder(path: Path, statements: Statements) -> Annotations | LeftOut | None:
+    """Recorders leave text files of their own, which matter only if named after a recording."""
+    try:
+        table = read_annotations(path, statements.label_column)
+    except UserError:
+        if path.suffix.casefold() == ".csv" or "selections" in path.name.casefold():
+            raise
+        if statements.locator.beside(path):
+            raise
+        return LeftOut(path, "It could not be read as a table of labels.")
+    if table is None and (path.suffix.casefold() == ".csv" or statements.locator.beside(path)):
+        return LeftOut(path, "It has no columns for start and end, nor for file and label.")
+    return table
+
+
+def _class_of(found: Found) -> str:
+    return " ".join(found.place.partition("/")[0].split())
+
+
+def _class_folders(
+    root: Path, by_class: dict[str, list[Found]], time_expansion: float | None
+) -> Iterator[Entry]:
+    """Within a class, each of several subfolders is a group. Otherwise each file is."""
+    if splits := sorted(name for name in by_class if name.casefold() in _SPLIT_NAMES):
+        raise UserError(
+            f"{root}: '{splits[0]}' would be taken for a class. Give the folder that holds the "
+            f"class folders, such as {root / splits[0]}."
+        )
+    for label, files in by_class.items():
+        places = [found.place.split("/") for found in files]
+        grouped = len({parts[1] for parts in places if len(parts) > 2}) > 1
+        for found, parts in zip(files, places, strict=True):
+            group = parts[1].casefold() if grouped and len(parts) > 2 else found.place
+            yield Entry(found.path, group, label, time_expansion=time_expansion)

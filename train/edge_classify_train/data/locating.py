@@ -1,0 +1,65 @@
+"""Finding the recording that a table means, after both have been moved or copied."""
+
+import os
+import re
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path, PureWindowsPath
+
+from edge_classify.errors import UserError
+from edge_classify.recorders.discovery import ANY_AUDIO_NAME, discover
+
+_TABLE_ENDING = re.compile(r"[-_ ](labels?|annotations?|calls|selections?)$")
+
+
+class Locator:
+    """Knows the recordings under one folder, which it lists only when it has to."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def named(self, text: str, table: Path) -> Path | None:
+        """The recording that a cell names, by its path or else by its file name."""
+        written = PureWindowsPath(text)  # Which takes both kinds of slash.
+        exact = table.parent / written.as_posix()
+        if os.path.isfile(exact):  # noqa: PTH113 (Path.is_file raises for an over-long name)
+            return exact.parent.resolve() / exact.name
+        parts = [part.casefold() for part in written.parts]
+        found = self._by_name.get(parts[-1], []) if parts else []
+        depths = [_common_ending(parts, path) for path in found]
+        best = [path for path, depth in zip(found, depths, strict=True) if depth == max(depths)]
+        if best and max(depths) == 1 and len(parts) > 1 and not written.anchor:
+            return None  # mouse/1.wav is missing, and rat/1.wav must not stand in for it.
+        return _only(best, table)
+
+    def beside(self, table: Path) -> Path | None:
+        """The recording after which a table is named, as in night1.Table.1.selections.txt."""
+        name = table.name.casefold()
+        while "." in name:
+            name = name.rpartition(".")[0]
+            if found := self._by_name.get(name) or self._by_name.get(_TABLE_ENDING.sub("", name)):
+                return _only(found, table)
+        return None
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        paths = defaultdict(list)
+        for found in discover([self._root], ANY_AUDIO_NAME).files:
+            paths[found.path.name.casefold()].append(found.path)
+            paths[found.path.stem.casefold()].append(found.path)
+        return paths
+
+
+def _common_ending(parts: list[str], path: Path) -> int:
+    folders = [part.casefold() for part in reversed(path.parent.parts)]
+    return 1 + len(os.path.commonprefix([parts[-2::-1], folders]))
+
+
+def _only(found: list[Path], table: Path) -> Path | None:
+    found = [path for path in found if path.parent == table.parent.resolve()] or found
+    if len(found) > 1:
+        raise UserError(
+            f"{table} could mean {found[0]} or {found[1]}. "
+            "Put each table beside its recording, or give the folder in a 'file' column."
+        )
+    return found[0] if found else None

@@ -1,0 +1,162 @@
+"""From the rows of tables to entries."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PureWindowsPath
+
+from edge_classify.audio.limits import BadAudio
+from edge_classify.errors import UserError
+from edge_classify_train.data.annotations import Annotations, Note, read_annotations
+from edge_classify_train.data.audio import open_entry
+from edge_classify_train.data.library import Call, Entry, LeftOut, label_key
+from edge_classify_train.data.locating import Locator
+from edge_classify_train.data.sequence import within_own_files
+from edge_classify_train.data.table import Row
+
+_HELD_OUT = {"evaluate", "evaluation", "eval", "test", "testing"}
+_LEARNED_FROM = {"", "train", "training", "validation", "valid", "val"}
+
+
+@dataclass
+class Statements:
+    """Gathers what any number of tables say about each recording."""
+
+    locator: Locator
+    label_column: str | None
+    time_expansion: float | None
+    left_out: list[LeftOut] = field(default_factory=list)
+    tables: set[Path] = field(default_factory=set)
+    notes: dict[Path, list[tuple[Note, Annotations]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+
+    def add(self, table: Annotations, recording: Path | None = None) -> None:
+        """Take in a table, which is all about `recording` if that is given."""
+        self.tables.add(table.path.resolve())
+        if self.label_column and table.notes and not (table.has_labels or recording):
+            raise UserError(
+                f"{table.path} has no labels under '{self.label_column}'. "
+                f"Its columns are: {', '.join(table.notes[0].row.cells)}."
+            )
+        by_file = {recording: table.notes} if recording else self._by_file(table)
+        if table.cumulative and table.names_files and by_file:
+            by_file = within_own_files(table.path, by_file)
+        for path, notes in by_file.items():
+            self.notes[path] += [(note, table) for note in notes]
+            for note in notes:
+                if table.names_files and not recording:
+                    self._add_linked(path, note.row)
+
+    def entries(self, folder_labels: dict[Path, str]) -> Iterator[Entry | LeftOut]:
+        """Calls without a label of their own take their file's, or else their folder's."""
+        groups = _joined_groups(self.notes)
+        for path, notes in self.notes.items():
+            own = [note.label for note, _ in notes if note.label and not note.call]
+            if len({label_key(label) for label in own}) > 1:
+                yield LeftOut(path, "It is listed under two labels. Give times for each.")
+                continue
+            rows = [note.row for note, table in notes if table.names_files]
+            entry = Entry(
+                path,
+                groups.get(path, str(path)),
+                label=own[0] if own else None,
+                evaluate_only=any([_is_held_out(row) for row in rows]),  # noqa: C419 (checks all)
+                time_expansion=self.time_expansion,
+                columns=rows[0].cells if rows else {},
+            )
+            try:
+                yield from _with_calls(entry, notes, entry.label or folder_labels.get(path))
+            except BadAudio as fault:
+                yield LeftOut(path, str(fault))
+        yield from self.left_out
+
+    def _by_file(self, table: Annotations) -> dict[Path, list[Note]]:
+        by_name = defaultdict(list)
+        for note in table.notes:
+            by_name[note.file].append(note)
+        by_file: dict[Path, list[Note]] = defaultdict(list)
+        for name, notes in (by_name or {"": []}).items():
+            path = self.locator.named(name, table.path) if name else None
+            if not name and len(by_name) > 1:
+                raise notes[0].row.error("no file is named. Name one, or remove the row.")
+            if path is None and len(by_name) <= 1:
+                path = self.locator.beside(table.path)
+            if path:
+                by_file[path] += notes
+            elif name:
+                reason = f"{table.path.name} names it, but it is not there."
+                self.left_out.append(LeftOut(Path(name), reason))
+            else:
+                self.left_out.append(LeftOut(table.path, "No recording has this table's name."))
+        return by_file
+
+    def _add_linked(self, recording: Path, row: Row) -> None:
+        """A manifest's `calls` column names the table of each recording's calls."""
+        name = PureWindowsPath(row.text("calls"))
+        if name.suffix.casefold() not in (".csv", ".tsv", ".txt"):
+            return
+        path = row.path.parent / name.as_posix()
+        table = read_annotations(path, self.label_column) if path.is_file() else None
+        if table is None:
+            raise row.error(f"'{name.as_posix()}' is not there, or has no start and end times.")
+        self.add(table, recording)
+
+
+def _is_held_out(row: Row) -> bool:
+    use = row.text("use") or row.text("split")
+    if use.casefold() not in _HELD_OUT | _LEARNED_FROM and not use.isdigit():
+        raise row.error(f"'{use}' is no use for a recording. Write train or evaluate.")
+    return use.casefold() in _HELD_OUT
+
+
+def _joined_groups(notes: dict[Path, list[tuple[Note, Annotations]]]) -> dict[Path, str]:
+    """Groups that share a recording become one, or a split could part that recording."""
+    named = {
+        path: sorted(
+            {" ".join(note.row.text("group").casefold().split()) for note, _ in own} - {""}
+        )
+        for path, own in notes.items()
+    }
+    joined_to: dict[str, str] = {}
+
+    def root(group: str) -> str:
+        while group in joined_to:
+            group = joined_to[group]
+        return group
+
+    for groups in named.values():
+        roots = sorted(set(map(root, groups)))
+        joined_to |= dict.fromkeys(roots[1:], *roots[:1])
+    return {path: root(groups[0]) for path, groups in named.items() if groups}
+
+
+def _with_calls(
+    entry: Entry, notes: list[tuple[Note, Annotations]], default_label: str | None
+) -> Iterator[Entry | LeftOut]:
+    needs_header = any(table.as_stored for _, table in notes)
+    recording = open_entry(entry) if needs_header else None
+    by_channel: dict[int | None, dict[Call, None]] = defaultdict(dict)
+    unlabelled = 0
+    for note, table in notes:
+        if (call := note.call) is None:
+            continue
+        label = call.label if table.has_labels else default_label
+        if not label:
+            unlabelled += 1
+            continue
+        if recording and table.as_stored:
+            faster = recording.time_expansion
+            low_hz, high_hz = (hz and hz * faster for hz in (call.low_hz, call.high_hz))
+            start_s, end_s = map(recording.true_s, (call.start_s, call.end_s))
+            call = Call(start_s, end_s, label, low_hz, high_hz)
+        by_channel[note.channel][replace(call, label=label)] = None
+    if unlabelled:
+        yield LeftOut(entry.path, f"{unlabelled} of its calls have no label (see --label-column).")
+    for channel, calls in by_channel.items():
+        ordered = sorted(calls, key=lambda call: (call.start_s, call.end_s, call.label))
+        yield replace(entry, calls=tuple(ordered), channel=channel)
+    if entry.label and not by_channel:
+        yield replace(entry, channel=notes[0][0].channel)
+    elif not (by_channel or unlabelled):
+        yield LeftOut(entry.path, "Its table gives it neither a label nor any calls.")

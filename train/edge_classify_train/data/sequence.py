@@ -1,0 +1,68 @@
+"""Raven tables over many files, whose times run on from each file to the next."""
+
+from dataclasses import replace
+from itertools import accumulate
+from pathlib import Path
+
+from edge_classify.errors import UserError
+from edge_classify.recorders.discovery import ANY_AUDIO_NAME
+from edge_classify.recorders.reading import Survey, read_recording
+from edge_classify_train.data.annotations import Note
+
+_ROUNDING_S = 0.001
+
+
+def within_own_files(table: Path, notes: dict[Path, list[Note]]) -> dict[Path, list[Note]]:
+    """The notes with times from the start of their own file.
+
+    Files without a selection are missing from the table but count towards its times. So each
+    likely sequence is tried, and believed only if it alone puts every selection inside its file.
+    """
+    starts = {
+        path: [note.call.start_s for note in own if note.call] or [0.0]
+        for path, own in notes.items()
+    }
+    if len(starts) == 1 and all(max(own) <= _stored_s(path) for path, own in starts.items()):
+        return notes
+    neighbours = sorted(
+        path
+        for folder in {path.parent for path in starts}
+        for path in folder.iterdir()
+        if ANY_AUDIO_NAME.fullmatch(path.name) and not path.name.startswith(".")
+    )
+    lengths = {path: _stored_s(path) for path in {*neighbours, *starts}}
+    readings = [dict.fromkeys(starts, 0.0)]
+    for sequence in (sorted(starts, key=lambda path: min(starts[path])), neighbours):
+        begins = accumulate((lengths[path] for path in sequence), initial=0.0)
+        readings.append(dict(zip(sequence, begins, strict=False)))
+    fitting = {
+        tuple(round(begins[path], 6) for path in starts)
+        for begins in readings
+        if all(
+            -_ROUNDING_S <= start - begins.get(path, float("inf")) <= lengths[path]
+            for path, own in starts.items()
+            for start in own
+        )
+    }
+    if len(fitting) != 1:
+        raise UserError(
+            f"{table}: its times run on from file to file, and the files that are here do not "
+            "show where each one began. In Raven, add the measurement 'File Offset (s)' and save "
+            "the table again."
+        )
+    return {
+        path: [_earlier(note, begin) for note in notes[path]]
+        for path, begin in zip(starts, fitting.pop(), strict=True)
+    }
+
+
+def _stored_s(path: Path) -> float:
+    recording = read_recording(path, Survey())
+    return recording.stored_s(recording.duration_s or 0) if recording.audio else 0
+
+
+def _earlier(note: Note, by_s: float) -> Note:
+    if (call := note.call) is None:
+        return note
+    moved = replace(call, start_s=max(0, call.start_s - by_s), end_s=call.end_s - by_s)
+    return replace(note, call=moved)

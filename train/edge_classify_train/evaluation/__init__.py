@@ -1,0 +1,1 @@
+"""Testing any model file on labelled recordings, through the detector that the Pi runs."""

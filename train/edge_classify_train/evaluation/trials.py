@@ -1,0 +1,75 @@
+"""The questions that a labelled recording puts to a model, and the model's scores for them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_classify.detect.detector import Detector
+from edge_classify.detect.model import Model
+from edge_classify.detect.network import ScoreMap
+from edge_classify_train.data.audio import open_entry, sample_rate_of, with_gaps
+from edge_classify_train.data.library import Call, Entry
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """A whole recording or one call, with each label's highest score in it."""
+
+    entry: Entry
+    label: str
+    also_there: frozenset[str]
+    """Other labels that the table puts in the same stretch."""
+    scores: NDArray[np.float32]
+    peaks_s: NDArray[np.float64]
+    """When each label had that score."""
+
+
+def run_trials(model: Model, entry: Entry) -> list[Trial]:
+    """One trial if the recording has a label of its own, else one for each call in it."""
+    recording = open_entry(entry, model.info.front_end.min_sample_rate)
+    duration_s = recording.duration_s or 0
+    if entry.label in entry.labels:
+        calls = [Call(0, np.inf, entry.label)]
+    else:
+        calls = [call for call in entry.calls if call.start_s < duration_s]
+    best = _Best(calls, len(model.info.labels), model.info.front_end.window_s)
+    channels = range(recording.channels or 0) if entry.channel is None else [entry.channel]
+    detectors = {each: Detector(model, sample_rate_of(recording), best.add) for each in channels}
+    for gap, block in with_gaps(recording):
+        for channel, detector in detectors.items():
+            detector.skip(gap)
+            detector.feed(block.samples[:, channel])
+    for detector in detectors.values():
+        detector.finish()
+    starts, ends = np.array([(each.start_s, each.end_s) for each in entry.calls]).reshape(-1, 2).T
+    trials = []
+    for call, scores, peaks_s in zip(calls, best.scores, best.peaks_s, strict=True):
+        beside = np.flatnonzero((starts < call.end_s) & (ends > call.start_s))
+        others = frozenset(entry.calls[index].label for index in beside) - {call.label}
+        trials.append(Trial(entry, call.label, others, scores, peaks_s))
+    return trials
+
+
+class _Best:
+    """Gives each call the cells of the score map that lie within it, or else the one around it."""
+
+    def __init__(self, calls: list[Call], label_count: int, window_s: float) -> None:
+        self._starts = np.array([call.start_s for call in calls])
+        self._ends = np.array([call.end_s for call in calls])
+        self._window_s = window_s
+        self.scores = np.zeros((len(calls), label_count), np.float32)
+        self.peaks_s = np.repeat(self._starts[:, None], label_count, axis=1).astype(float)
+
+    def add(self, start_s: float, scores: ScoreMap) -> None:
+        by_time = scores.max(axis=1)
+        cell_s = self._window_s / len(by_time)
+        centres = start_s + cell_s * (np.arange(len(by_time)) + 0.5)
+        near = (self._starts <= start_s + self._window_s) & (self._ends >= start_s)
+        for index in np.flatnonzero(near):
+            start, end = self._starts[index], self._ends[index]
+            around = np.abs(centres - (start + end) / 2) <= cell_s / 2
+            own = by_time * (around | ((centres >= start) & (centres <= end)))[:, None]
+            better = own.max(axis=0) > self.scores[index]
+            self.scores[index, better] = own.max(axis=0)[better]
+            self.peaks_s[index, better] = centres[own.argmax(axis=0)][better]

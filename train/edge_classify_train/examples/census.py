@@ -1,0 +1,78 @@
+"""What a library holds of each class, and how far its test can be trusted."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.table import Table
+from rich.text import Text
+
+from edge_classify_train.console import console, show_left_out
+from edge_classify_train.data.library import Entry, LeftOut, is_negative
+from edge_classify_train.data.split import Split, examples_in
+
+HEADINGS = ("Class", "Training", "Validation", "Test")
+LEGEND = "Examples (timed calls or whole recordings) / recordings / groups"
+_ENOUGH_TO_TEST = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Census:
+    rows: list[tuple[str, ...]]
+    """Under HEADINGS."""
+    cautions: list[str]
+    left_out: Sequence[LeftOut]
+
+    def show(self) -> None:
+        table = Table(*HEADINGS, caption=LEGEND)
+        for row in self.rows:
+            table.add_row(*map(Text, row))
+        console.print(table)
+        show_left_out(self.left_out)
+        for caution in self.cautions:
+            console.print(caution)
+
+
+def census_of(split: Split, left_out: Sequence[LeftOut]) -> Census:
+    parts = split.train, split.validation, split.test
+    classes = sorted({label for entry in split.train for label in entry.labels})
+    rows: list[tuple[str, ...]] = []
+    lacking = defaultdict(list)
+    for label in sorted(classes, key=is_negative):
+        _, validated, tested = counts = [_Count.of(label, part) for part in parts]
+        rows.append((label, *map(str, counts)))
+        if not (validated.examples or is_negative(label)):
+            lacking["No group to spare for validation, so the threshold is a default"].append(label)
+        if not tested.examples:
+            lacking["Not tested, as no group is held out (add other animals or sites)"].append(
+                label
+            )
+        elif tested.examples < _ENOUGH_TO_TEST:
+            lacking[f"Too small for an honest test (under {_ENOUGH_TO_TEST} examples)"].append(
+                label
+            )
+        elif tested.groups == 1:
+            lacking["Tested on a single group, which may not be typical"].append(label)
+    cautions = [f"{what}: {', '.join(labels)}." for what, labels in lacking.items()]
+    if not any(map(is_negative, classes)):
+        cautions.append(
+            "There is no class called noise, so the model learns to ignore only quiet stretches "
+            "and synthetic noise. Add recordings of whatever else your sites sound like."
+        )
+    return Census(rows, cautions, left_out)
+
+
+@dataclass(frozen=True, slots=True)
+class _Count:
+    examples: int
+    recordings: int
+    groups: int
+
+    @classmethod
+    def of(cls, label: str, entries: Sequence[Entry]) -> "_Count":
+        own = [entry for entry in entries if label in entry.labels]
+        examples = sum(examples_in(entry)[label] for entry in own)
+        return cls(examples, len({each.path for each in own}), len({each.group for each in own}))
+
+    def __str__(self) -> str:
+        return f"{self.examples} / {self.recordings} / {self.groups}"

@@ -1,0 +1,1 @@
+"""Studies: many small fits that differ in one thing, repeated, and summarised."""

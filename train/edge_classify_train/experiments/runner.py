@@ -1,0 +1,86 @@
+"""Running studies, here or on a Dask cluster, without ever repeating a finished run."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from edge_classify.errors import UserError, require_extra
+from edge_classify_train.console import console, progress_bar
+from edge_classify_train.experiments.study import Condition, Figures, Run, Study
+from edge_classify_train.experiments.summary import write_summary
+from edge_classify_train.fitting.job import Job
+from edge_classify_train.recipes.recipe import BaseRecipe, method_module
+
+_CONNECT_TIMEOUT_S = 20
+_Waiting = Mapping[Path, tuple[Condition, int]]
+
+
+def run_studies(
+    job: Job, recipe: BaseRecipe, names: tuple[str, ...], scheduler: str | None = None
+) -> None:
+    """Run the named studies of the recipe's method, or all of them, into the folder `job.out`."""
+    if recipe.method == "starter":
+        raise UserError("The starter recipe has no studies. Choose another with --recipe.")
+    job.work_folder.mkdir(parents=True, exist_ok=True)
+    offered: list[Study] = method_module(recipe, "studies").studies(job, recipe)
+    known = [study.name for study in offered]
+    if unknown := set(names) - set(known):
+        raise UserError(f"There is no study '{min(unknown)}'. Choose from: {', '.join(known)}.")
+    for study in offered:
+        if study.name in (names or known):
+            runs = run_study(study, job.out / "runs", job.seed, scheduler)
+            for path in write_summary(study, runs, job.out):
+                console.print(f"Wrote {path}")
+    job.clean_up()
+
+
+def run_study(study: Study, folder: Path, seed: int, scheduler: str | None = None) -> list[Run]:
+    """Each finished run is a small file in `folder`, which is all that resuming needs."""
+    folder.mkdir(parents=True, exist_ok=True)
+    plan = [
+        (folder / _file_name(study, condition, seed + repeat), condition, repeat)
+        for repeat in range(study.repeats)
+        for condition in study.conditions
+    ]
+    waiting = {path: (each, seed + repeat) for path, each, repeat in plan if not path.exists()}
+    console.print(f"{study.title}: {len(plan)} runs, {len(plan) - len(waiting)} already done.")
+    finished = _on_cluster(study, waiting, scheduler) if scheduler else _here(study, waiting)
+    with progress_bar(study.name, len(waiting)) as advance:
+        for path, figures in finished:
+            partial = path.with_suffix(".partial")
+            partial.write_text(json.dumps(figures), encoding="utf-8")
+            partial.replace(path)
+            advance()
+    runs = [Run(each, repeat, json.loads(path.read_bytes())) for path, each, repeat in plan]
+    return study.derive(runs) if study.derive else runs
+
+
+def _file_name(study: Study, condition: Condition, seed: int) -> str:
+    identity = json.dumps([study.fingerprint, dict(condition), seed], sort_keys=True)
+    return f"{hashlib.sha256(identity.encode()).hexdigest()[:20]}.json"
+
+
+def _here(study: Study, waiting: _Waiting) -> Iterator[tuple[Path, Figures]]:
+    for path, (condition, seed) in waiting.items():
+        yield path, study.measure(condition, seed)
+
+
+def _on_cluster(study: Study, waiting: _Waiting, scheduler: str) -> Iterator[tuple[Path, Figures]]:
+    require_extra("cluster", "distributed")
+    from distributed import Client, as_completed
+
+    try:
+        client = Client(scheduler, timeout=_CONNECT_TIMEOUT_S)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"No Dask scheduler answers at {scheduler}. Start one with 'dask scheduler', "
+            "or leave out --scheduler to run on this computer."
+        ) from error
+    with client:
+        paths = {
+            client.submit(study.measure, condition, seed, pure=False): path
+            for path, (condition, seed) in waiting.items()
+        }
+        for future in as_completed(paths):
+            yield paths[future], future.result()

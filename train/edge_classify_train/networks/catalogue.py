@@ -1,0 +1,45 @@
+"""Every network that a recipe can name."""
+
+import keras
+from keras import layers
+
+from edge_classify.errors import UserError
+from edge_classify_train.networks import paper
+from edge_classify_train.networks.choice import NetworkChoice
+from edge_classify_train.networks.slim import slim_conv10
+
+_MIN_SIDE = 32
+
+
+def build_network(choice: NetworkChoice, shape: tuple[int, int], label_count: int) -> keras.Model:
+    """The slim network scores each label in each cell. The others end in a softmax over the
+    labels and, last, the negative class."""
+    if choice.name == "slim":
+        return slim_conv10(shape, label_count, located=True)
+    if min(choice.resize_to or shape) < _MIN_SIDE:
+        raise UserError(f"{choice.name} needs pictures of {_MIN_SIDE} columns and bands or more.")
+    x = pictures = keras.Input((*shape, 1))
+    if choice.resize_to and choice.resize_to != shape:
+        x = layers.Resizing(*choice.resize_to)(x)
+    if choice.name.endswith("_rgb"):
+        x = paper.coloured(x)
+    if choice.name == "resnet50_rgb":
+        x = paper.imagenet_features(x, choice.imagenet_weights)
+    elif choice.name == "resnet50":
+        x = paper.resnet_features(x)
+    else:
+        depth = int(choice.name.removeprefix("conv").removesuffix("_rgb"))
+        x = paper.conv_features(x, depth, choice.width)
+    scores = layers.Dense(label_count + 1, activation="softmax")(x)
+    return keras.Model(pictures, scores, name=choice.name)
+
+
+def is_located(network: keras.Model) -> bool:
+    return len(network.output_shape) == 4
+
+
+def for_export(network: keras.Model) -> keras.Model:
+    """With a score for each label, and none for the negative class."""
+    if is_located(network):
+        return network
+    return keras.Model(network.input, network.output[:, :-1], name=network.name)

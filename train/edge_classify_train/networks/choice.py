@@ -1,0 +1,34 @@
+"""The `network` section of a recipe, which can be checked without loading Keras."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from edge_classify.config.loading import FilePath, Section
+
+NetworkName = Literal[
+    "slim",
+    "conv2",
+    "conv3",
+    "conv4",
+    "conv5",
+    "conv6",
+    "conv7",
+    "conv8",
+    "conv9",
+    "conv10",
+    "conv10_rgb",
+    "resnet50",
+    "resnet50_rgb",
+]
+_Side = Annotated[int, Field(ge=8, le=1024)]
+
+
+class NetworkChoice(Section):
+    name: NetworkName = "slim"
+    width: float = Field(default=1, gt=0, le=4)
+    """Multiplies the filters of conv2 to conv10."""
+    resize_to: tuple[_Side, _Side] | None = None
+    """The paper's networks scale the picture to this size first."""
+    imagenet_weights: FilePath | None = None
+    """For resnet50_rgb, where they are not to be downloaded."""

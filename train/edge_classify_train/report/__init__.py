@@ -1,0 +1,1 @@
+"""What a fit or a test found, for people to read."""

@@ -1,0 +1,61 @@
+"""The report's pictures."""
+
+import base64
+import io
+from collections.abc import Mapping
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from edge_classify.detect.front_end import FrontEnd, Picture
+from edge_classify.detect.picture import picture_at
+from edge_classify.detect.spectrogram import spectrogram
+from edge_classify_train.data.audio import mono, open_entry, sample_rate_of
+from edge_classify_train.data.library import Entry
+
+_TICKS = 4
+
+
+def as_data_url(figure: Figure, image_format: str = "png") -> str:
+    content = io.BytesIO()
+    figure.savefig(content, format=image_format, dpi=100)
+    return f"data:image/{image_format};base64,{base64.b64encode(content.getvalue()).decode()}"
+
+
+def learning_curves(curves: Mapping[str, list[float]], best_epoch: int) -> Figure:
+    names = [name for name in curves if not name.startswith("val_")]
+    figure = Figure((4.6 * len(names), 3.2), layout="constrained")
+    for name, axes in zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True):
+        for key, side in ((name, "training"), (f"val_{name}", "validation")):
+            if key in curves:
+                axes.plot(range(1, len(curves[key]) + 1), curves[key], ".-", label=side)
+        axes.axvline(best_epoch, color="grey", linestyle=":", label="epoch kept")
+        axes.set(xlabel="epoch", ylabel=name.replace("_", " "))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.legend(fontsize="small")
+    return figure
+
+
+def draw_picture(axes: Axes, picture: Picture, front_end: FrontEnd, start_s: float = 0) -> None:
+    extent = (start_s, start_s + front_end.window_s, 0, front_end.bands)
+    axes.imshow(picture.T, "magma", aspect="auto", origin="lower", extent=extent, vmin=0, vmax=1)
+    bands = [front_end.bands * tick // _TICKS for tick in range(_TICKS + 1)]
+    axes.set_yticks(bands, [f"{front_end.band_edges_hz[band] / 1000:.3g}" for band in bands])
+    axes.tick_params(labelsize="small")
+
+
+def window_around(entry: Entry, moment_s: float, front_end: FrontEnd) -> Figure:
+    """What the network sees of a recording around this moment."""
+    recording = open_entry(entry)
+    last_s = (recording.duration_s or 0) - front_end.window_s
+    start_s = max(0, min(moment_s - front_end.window_s / 2, last_s))
+    before_s = min(start_s, front_end.floor_s)
+    block = recording.span(start_s - before_s, before_s + front_end.window_s + front_end.frame_s)
+    power = spectrogram(mono(block, entry.channel), sample_rate_of(recording), front_end)
+    figure = Figure((3.8, 2.5), layout="constrained")
+    axes = figure.subplots()
+    picture = picture_at(power, round(before_s / front_end.column_s), front_end)
+    draw_picture(axes, picture, front_end, start_s)
+    axes.set(xlabel="s", ylabel="kHz")
+    return figure
