@@ -45,9 +45,12 @@ class AudioFile:
         """The part of these true frames that lies in the recording, with zeros where skipped."""
         start = min(max(start, 0), self.timeline.true_frames)
         stop = min(max(stop, start), self.timeline.true_frames)
+        blocks = list(self.blocks(start, stop, block_frames=max(stop - start, 1)))
+        if len(blocks) == 1 and len(blocks[0].samples) == stop - start:
+            return blocks[0]
         shape = (stop - start, self.layout.channels)
         whole_numbers = self.layout.encoding in (Encoding.INT16, Encoding.UINT8)
         samples = np.zeros(shape, np.int16) if whole_numbers else np.zeros(shape, np.float32)
-        for block in self.blocks(start, stop):
+        for block in blocks:
             samples[block.start_frame - start : block.end_frame - start] = block.samples
         return Block(start, samples)

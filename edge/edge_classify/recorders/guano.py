@@ -61,13 +61,16 @@ def guano_wav(
     lines = [f"{key}:{_text(value)}" for key, value in fields.items() if value is not None]
     guano = "\n".join(["GUANO|Version:1.0", *lines]).encode(errors="replace")
     info = b"INFO" + riff.pack(b"ICMT", comment.encode() + b"\0")
-    chunks = (
+    # The samples are copied only once, as a batch may write a clip of every second that it hears.
+    parts = (
+        b"WAVE",
         format_chunk(rate, channels, Encoding(samples.dtype.name)),
         riff.pack(b"LIST", info) if comment else b"",
-        riff.pack(b"data", samples.tobytes()),
+        b"data" + samples.nbytes.to_bytes(4, "little"),
+        samples.ravel().view("u1").data,
         riff.pack(b"guan", guano + b"\n" * (len(guano) % 2)),
     )
-    return riff.pack(b"RIFF", b"".join((b"WAVE", *chunks)))
+    return b"".join((b"RIFF", sum(map(len, parts)).to_bytes(4, "little"), *parts))
 
 
 def _text(value: object) -> str:
