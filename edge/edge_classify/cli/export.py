@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import TextIO, cast
 
 import click
 
@@ -95,7 +96,7 @@ def command(
     verdicts = VERDICT_CHOICES[verdict] if verdict else frozenset()
     selection = Selection(labels, sites, file, first, last, min_score, max_score, verdicts)
     darwin_core = DarwinCore.of(exact_positions, namings)
-    stdout = click.get_text_stream("stdout", "utf-8")
+    stdout = cast(TextIO, click.open_file("-", "w", encoding="utf-8"))
     with open_store(load_settings(config, out=out).out) as store:
         notes = export(store, name, selection, to or stdout, darwin_core)
     for note in notes:

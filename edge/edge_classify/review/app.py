@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, Flask, current_app, render_template, request, send_file
+from flask import Blueprint, Flask, abort, current_app, render_template, request, send_file
 from jinja2 import ChoiceLoader, PackageLoader, StrictUndefined
 from pydantic import ValidationError
 from werkzeug import Response
@@ -100,7 +100,7 @@ def event_playback(event_id: int, manner: str) -> Response:
 
 @_routes.post("/verdicts")
 def judge() -> dict[str, Any]:
-    judgement = Judgement.model_validate(request.get_json())
+    judgement = Judgement.model_validate_json(_body())
     with _store() as store:
         if judgement.verdict == "relabelled":
             given = verdicts.relabel(store, *judgement.events, name=judgement.label)
@@ -113,7 +113,7 @@ def judge() -> dict[str, Any]:
 
 @_routes.post("/undo")
 def undo() -> dict[str, Any]:
-    undoing = Undoing.model_validate(request.get_json())
+    undoing = Undoing.model_validate_json(_body())
     with _store() as store, store.transaction():
         verdicts.undo(store, undoing.verdicts)
         return {"events": _states(store, undoing.events)}
@@ -145,6 +145,12 @@ def _explain_refusal(error: HTTPException) -> tuple[dict[str, Any], int]:
 
 def _store() -> AbstractContextManager[Store]:
     return open_store(current_app.config["RESULTS"])
+
+
+def _body() -> bytes:
+    if not request.is_json:  # No other website can send this type without asking leave.
+        abort(415, "Send application/json.")
+    return request.get_data()
 
 
 def _view(sound: Sound, event: sqlite3.Row) -> Sound:

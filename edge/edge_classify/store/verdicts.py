@@ -54,6 +54,33 @@ def find_event(store: Store, event_id: int) -> sqlite3.Row:
     return event
 
 
+def ruled_events(store: Store) -> sqlite3.Cursor:
+    """Judged events of every analysis, current or not, by recording and newest verdict first.
+
+    `shared` is true where an event that is not rejected lies at the same time in the same analysis.
+    """
+    return store.db.execute(
+        """
+        SELECT e.*, rulings.final_label, r.fingerprint, r.file, path, site, doubtful_clock,
+               a.time_expansion, clips.file AS clip, clips.offset_s AS clip_offset_s,
+               EXISTS (
+                   SELECT 1 FROM events AS o LEFT JOIN rulings AS theirs ON theirs.event_id = o.id
+                   WHERE o.analysis_id = e.analysis_id AND o.channel = e.channel AND o.id != e.id
+                     AND o.offset_s < e.offset_s + e.duration_s
+                     AND e.offset_s < o.offset_s + o.duration_s
+                     AND theirs.verdict IS NOT 'rejected'
+               ) AS shared
+        FROM rulings
+        CROSS JOIN events AS e ON e.id = rulings.event_id
+        JOIN verdicts ON verdicts.id = rulings.verdict_id
+        JOIN analyses AS a ON a.id = e.analysis_id
+        JOIN recordings AS r ON r.id = a.recording_id AND r.time_expansion = a.time_expansion
+        LEFT JOIN clips ON clips.event_id = e.id
+        ORDER BY r.fingerprint, e.channel, judged_at DESC, clip IS NULL, e.id
+        """
+    )
+
+
 def known_labels(store: Store) -> list[str]:
     """Every label that a current model knows or a person has given."""
     rows = store.db.execute(

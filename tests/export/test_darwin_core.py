@@ -1,0 +1,93 @@
+from datetime import datetime
+
+import pytest
+
+from edge_classify.export.taxa import SPECIES, belongs_to, find_taxon
+from edge_classify.store import verdicts
+from tests.support.surveys import call, export, exported, record
+
+PLACE = {"site": "Hazel Copse", "latitude": 50.9371, "longitude": -3.1634}
+
+
+def occurrences(store, *options):
+    return exported(store.folder, "--format", "darwin-core", *options)
+
+
+@pytest.mark.parametrize(
+    ("label", "name", "expected"),
+    [
+        ("small_mammal", None, ("Mammalia", "class", "unverified")),
+        ("bat", "bat", ("Chiroptera", "order", "verified")),
+        ("Musave", None, ("Mammalia", "class", "unverified")),
+        ("Musave", "Musave", ("Muscardinus avellanarius", "species", "verified")),
+        ("bat", "brown rat", ("Rattus norvegicus", "species", "verified")),
+        ("bat", "myotis_daubentonii", ("Myotis daubentonii", "species", "verified")),
+        ("bat", "Myotis sp.", ("Myotis", "genus", "verified")),
+        ("bat", "Myotis spp", ("Myotis", "genus", "verified")),
+        ("bat", "Rattus rattus?", ("Rattus", "genus", "verified")),
+    ],
+)
+def test_only_a_verified_species_is_called_one(store, label, name, expected):
+    [event] = record(store, [call(label)], labels=[label])
+    if name:
+        verdicts.relabel(store, event, name=name)
+    [row] = occurrences(store)
+    assert (
+        row["scientificName"],
+        row["taxonRank"],
+        row["identificationVerificationStatus"],
+    ) == expected
+    assert row["verbatimIdentification"] == (name or label)
+    assert row["basisOfRecord"] == "MachineObservation"
+    assert row["eventDate"] == "2024-09-03T22:30:00.400+01:00"
+
+
+def test_an_english_name_is_not_mistaken_for_a_scientific_one(store):
+    verdicts.relabel(store, *record(store, [call()]), name="Bank vole")
+    assert occurrences(store) == []
+    assert '--name "Bank vole=' in export(store.folder, "--format", "darwin-core").stderr
+    [row] = occurrences(store, "--name", "bank vole=Myodes glareolus")
+    assert (row["scientificName"], row["taxonRank"]) == ("Myodes glareolus", "species")
+
+
+def test_positions_are_coarsened_unless_asked_otherwise(store):
+    record(store, [call()], **PLACE)
+    [coarse], [exact] = occurrences(store), occurrences(store, "--exact-positions")
+    assert (coarse["decimalLatitude"], coarse["decimalLongitude"]) == ("50.9", "-3.2")
+    assert 7800 < int(coarse["coordinateUncertaintyInMeters"]) < 8000
+    assert not any("Copse" in cell or "50.93" in cell for cell in coarse.values())
+    assert (exact["decimalLatitude"], exact["locationID"]) == ("50.9371", "Hazel Copse")
+    assert coarse["occurrenceID"] == exact["occurrenceID"]
+
+
+def test_rejected_and_undated_events_are_never_occurrences(store):
+    verdicts.reject(store, *record(store, [call()]))
+    record(store, [call()], datetime(1970, 1, 1, 0, 5))
+    result = export(store.folder, "--format", "darwin-core", "--verdict", "any")
+    assert len(result.stdout.splitlines()) == 1
+    assert "Rejected events (1)" in result.stderr and "doubtful clock (1)" in result.stderr
+
+
+def test_each_species_is_found_by_each_of_its_names():
+    assert len({species.code for species in SPECIES}) == 18
+    for species in SPECIES:
+        for name in (species.code.upper(), species.english, species.scientific):
+            taxon = find_taxon(name)
+            assert (taxon.name, taxon.group) == (species.scientific, "small_mammal")
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "expected"),
+    [
+        ("Wood mouse", "small_mammal", True),
+        ("Wood mouse", "Aposyl", True),
+        ("Wood mouse", "Apodemus", True),
+        ("Wood mouse", "bat", False),
+        ("bat", "small_mammal", False),
+        ("Muscardinus", "Mus", False),
+        ("squeak", "Aposyl", False),
+        ("squeak", "small_mammal", None),
+    ],
+)
+def test_which_names_a_label_covers(name, label, expected):
+    assert belongs_to(name, label) is expected

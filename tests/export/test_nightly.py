@@ -1,0 +1,106 @@
+from datetime import datetime, timedelta
+
+import pytest
+
+from edge_classify.store import verdicts
+from tests.support.surveys import DUSK, analyse, call, export, exported, file_of, record
+
+NIGHT = timedelta(days=1)
+
+
+def nightly(store, label, *options, columns=("outcome", "events")):
+    rows = exported(store.folder, "--format", "nightly", *options)
+    return [tuple(row[name] for name in columns) for row in rows if row["label"] == label]
+
+
+def history(store, *options):
+    rows = exported(store.folder, "--format", "history", *options)
+    return {(row.pop("site"), row.pop("label")): list(row.values()) for row in rows}
+
+
+def test_a_zero_is_given_only_where_audio_was_searched_for_the_label(store):
+    record(store, [call(offset_s=0.1), call(offset_s=0.5)])
+    record(store, [], DUSK + NIGHT)
+    record(store, [], DUSK + 3 * NIGHT, status="unreadable")
+    record(store, [], DUSK + 4 * NIGHT, model="rats", labels=["rat"])
+    assert nightly(store, "bat", columns=("night", "outcome", "events", "searched_s")) == [
+        ("2024-09-03", "detected", "2", "1.0"),
+        ("2024-09-04", "not detected", "0", "1.0"),
+        ("2024-09-05", "not surveyed", "NA", "0.0"),
+        ("2024-09-06", "not analysed", "NA", "0.0"),
+        ("2024-09-07", "not in the model", "NA", "0.0"),
+    ]
+    assert history(store)["hedge", "bat"] == ["1", "0", "NA", "NA", "NA"]
+    assert history(store)["hedge", "rat"] == ["NA", "NA", "NA", "NA", "0"]
+
+
+def test_sites_share_the_historys_columns(store):
+    record(store, [call()], site="hedge")
+    record(store, [], DUSK + NIGHT, site="pond")
+    assert history(store, "--label", "BAT") == {
+        ("hedge", "bat"): ["1", "NA"],
+        ("pond", "bat"): ["NA", "0"],
+    }
+    assert history(store, "--label", "bat", "--night", "2024-09-04") == {("pond", "bat"): ["0"]}
+
+
+def test_rejected_events_do_not_count_and_relabelled_ones_count_under_their_new_name(store):
+    rejected, relabelled = record(store, [call(offset_s=0.1), call(offset_s=0.5)])
+    record(store, [], DUSK + NIGHT)
+    verdicts.reject(store, rejected)
+    verdicts.relabel(store, relabelled, name="Rattus rattus")
+    assert nightly(store, "bat", columns=("events", "rejected")) == [("0", "1"), ("0", "0")]
+    assert nightly(store, "Rattus rattus") == [("detected", "1"), ("not in the model", "NA")]
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome", "mark"), [("Myotis sp.", "named further", "1"), ("squeak", "renamed", "NA")]
+)
+def test_naming_the_only_bat_does_not_make_it_a_night_without_bats(store, name, outcome, mark):
+    verdicts.relabel(store, *record(store, [call()]), name=name)
+    assert nightly(store, "bat") == [(outcome, "NA")]
+    assert history(store)["hedge", "bat"] == [mark]
+
+
+def test_a_night_that_nobody_has_checked_is_no_verified_zero(store):
+    verdicts.confirm(store, *record(store, [call()]))
+    record(store, [call()], DUSK + NIGHT)
+    verdicts.reject(store, *record(store, [call()], DUSK + 2 * NIGHT))
+    assert history(store, "--verdict", "verified")["hedge", "bat"] == ["1", "NA", "0"]
+
+
+def test_a_new_model_that_misses_a_verified_animal_makes_no_zero(store):
+    [event] = record(store, [call()])
+    path = file_of(store, event)
+    verdicts.confirm(store, event)
+    analyse(store, path, [], model="deaf", site="hedge")
+    assert nightly(store, "bat") == [("verified earlier", "NA")]
+    assert history(store)["hedge", "bat"] == ["1"]
+    verdicts.reject(
+        store, *analyse(store, path, [call(offset_s=0.41)], model="third", site="hedge")
+    )
+    assert nightly(store, "bat") == [("not detected", "0")]
+
+
+def test_a_recording_across_noon_gives_each_night_its_share(store):
+    record(store, [call(offset_s=2.5)], datetime(2024, 9, 4, 11, 59, 59), seconds=3)
+    assert nightly(store, "bat", columns=("night", "events", "searched_s")) == [
+        ("2024-09-03", "0", "1.0"),
+        ("2024-09-04", "1", "2.0"),
+    ]
+
+
+def test_a_doubtful_clock_is_in_no_night_and_says_so(store):
+    record(store, [])
+    record(store, [call()], datetime(1970, 1, 1, 0, 5))
+    assert nightly(store, "bat", columns=("night", "events")) == [("2024-09-03", "0"), ("", "1")]
+    assert history(store)["hedge", "bat"] == ["0"]
+    assert "doubtful clock (1)" in export(store.folder, "--format", "history").stderr
+
+
+def test_a_stations_outage_is_shown_and_is_no_effort(store):
+    store.db.execute(
+        "INSERT INTO gaps VALUES ('boot', 0, 'hedge', 'pi', '2024-09-04', '', 600, 'unplugged', 1)"
+    )
+    record(store, [])
+    assert nightly(store, "bat", columns=("events", "gap_s")) == [("0", "0"), ("NA", "600.0")]

@@ -1,0 +1,120 @@
+import pytest
+
+from edge_classify.errors import UserError
+from edge_classify.recorders.reading import Survey
+from edge_classify.store import verdicts
+from edge_classify.store.database import open_store
+from tests.support.batch import run
+from tests.support.surveys import analyse, call, file_of, record, store, tones
+from tests.support.wavs import save, wav
+
+__all__ = ["store"]
+
+
+def judged(store):
+    query = "SELECT verdict, final_label FROM judged_events ORDER BY offset_s, label"
+    return [tuple(row) for row in store.db.execute(query)]
+
+
+def test_each_verdict_names_the_event_and_leaves_the_prediction(store):
+    ids = record(store, [call(offset_s=at) for at in (0.1, 0.3, 0.5, 0.7)])
+    verdicts.confirm(store, ids[0])
+    verdicts.reject(store, ids[1])
+    verdicts.relabel(store, ids[2], name="  Sorex   araneus ")
+    assert judged(store) == [
+        ("confirmed", "bat"),
+        ("rejected", None),
+        ("relabelled", "Sorex araneus"),
+        (None, "bat"),
+    ]
+    assert {label for (label,) in store.db.execute("SELECT label FROM events")} == {"bat"}
+
+
+def test_undoing_uncovers_the_verdict_before(store):
+    [event] = record(store, [call()])
+    first, second = verdicts.confirm(store, event), verdicts.reject(store, event)
+    verdicts.undo(store, second)
+    assert judged(store) == [("confirmed", "bat")]
+    verdicts.undo(store, first)
+    assert judged(store) == [(None, "bat")]
+
+
+def test_a_later_verdict_wins_although_the_clock_has_gone_back(store):
+    [event] = record(store, [call()])
+    verdicts.confirm(store, event)
+    store.db.execute("UPDATE verdicts SET judged_at = '2999-01-01T00:00:00.000000+00:00'")
+    verdicts.reject(store, event)
+    assert judged(store) == [("rejected", None)]
+
+
+def test_a_name_keeps_one_spelling(store):
+    ids = record(store, [call(offset_s=at) for at in (0.1, 0.3, 0.5, 0.7)])
+    for event, name in zip(ids, ["Glis glis", "glis_GLIS", "Small mammal", "BAT"], strict=True):
+        verdicts.relabel(store, event, name=name)
+    assert [name for _, name in judged(store)] == ["Glis glis", "Glis glis", "small_mammal", "bat"]
+    assert judged(store)[-1][0] == "confirmed"
+
+
+@pytest.mark.parametrize("name", ["", "  ", "x" * 101, "a\0b", "\ud800"])
+def test_a_name_that_cannot_be_shown_is_refused(store, name):
+    with pytest.raises(UserError, match="printable"):
+        verdicts.relabel(store, *record(store, [call()]), name=name)
+
+
+def test_verdicts_on_several_events_are_given_all_or_none(store):
+    with pytest.raises(UserError, match="no longer"):
+        verdicts.confirm(store, *record(store, [call()]), 999)
+    assert judged(store) == [(None, "bat")]
+
+
+@pytest.mark.parametrize(
+    ("name", "found_later", "expected"),
+    [
+        ("bat", call(offset_s=0.41), ("confirmed", "bat")),
+        ("bat", call(offset_s=0.1, duration_s=0.8), ("confirmed", "bat")),
+        ("bat", call(offset_s=0.44), (None, "bat")),
+        ("bat", call(khz=90), (None, "bat")),
+        ("bat", call("insect"), (None, "insect")),
+        ("Glis glis", call("Glis glis"), ("confirmed", "Glis glis")),
+        ("Glis glis", call(), ("relabelled", "Glis glis")),
+        (None, call(offset_s=0.41), ("rejected", None)),
+        (None, call(offset_s=0.1, duration_s=0.8), (None, "bat")),
+        (None, call("small_mammal"), (None, "small_mammal")),
+    ],
+)
+def test_a_verdict_passes_to_a_new_models_event_only_if_it_is_about_it(
+    store, name, found_later, expected
+):
+    [event] = record(store, [call()])
+    verdicts.relabel(store, event, name=name) if name else verdicts.reject(store, event)
+    analyse(store, file_of(store, event), [found_later], model="second")
+    assert judged(store) == [expected]
+
+
+def test_a_verdict_survives_its_event_being_made_again(store):
+    [event] = record(store, [call()])
+    verdicts.reject(store, event)
+    assert analyse(store, file_of(store, event), [call()]) != [event]
+    assert judged(store) == [("rejected", None)]
+
+
+def test_another_time_expansion_puts_another_sound_at_that_time(store, tmp_path):
+    path = save(tmp_path / "slow.wav", wav(tones([], 2), rate=25_000))
+    verdicts.reject(store, *analyse(store, path, [call()], survey=Survey(time_expansion=10)))
+    analyse(store, path, [call()], survey=Survey(time_expansion=20))
+    assert judged(store) == [(None, "bat")]
+
+
+def test_merging_carries_verdicts_and_their_undoing_and_can_be_repeated(store, tmp_path):
+    joined = tmp_path / "joined"
+    kept, undone = record(store, [call(offset_s=0.1), call(offset_s=0.5)])
+    verdicts.relabel(store, kept, name="Glis glis")
+    mistake = verdicts.reject(store, undone)
+    run("merge", store.folder, "--out", joined)
+    with open_store(joined) as both:
+        assert judged(both) == [("relabelled", "Glis glis"), ("rejected", None)]
+        verdicts.undo(store, mistake)
+        run("merge", joined, "--out", store.folder)
+        run("merge", store.folder, "--out", joined)
+        assert judged(both) == judged(store) == [("relabelled", "Glis glis"), (None, "bat")]
+        assert both.db.execute("SELECT count(*) FROM verdicts").fetchone()[0] == 2

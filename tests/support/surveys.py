@@ -1,0 +1,93 @@
+"""Results whose right answers are known: real files and a real store, with chosen events."""
+
+import csv
+import io
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from edge_classify.batch.description import describe
+from edge_classify.cli.main import main
+from edge_classify.detect.events import Event
+from edge_classify.recorders.reading import Survey, read_recording
+from edge_classify.store.analyses import Detection, Method, add_events, begin_analysis, set_progress
+from edge_classify.store.clips import Clip, attach_clips, claim_for, clip_wav, write_clip
+from edge_classify.store.database import open_store
+from edge_classify.store.recordings import save_recording
+from tests.support.wavs import audiomoth_wav, hiss, save
+
+RATE = 250_000
+DUSK = datetime(2024, 9, 3, 22, 30)
+GROUPS = ("small_mammal", "bat", "insect")
+
+
+def call(label="bat", offset_s=0.4, duration_s=0.05, score=0.9, khz=45):
+    return Event(label, offset_s, duration_s, score, 1000.0 * (khz - 3), 1000.0 * (khz + 3))
+
+
+def tones(events, seconds=1.0, seed=0):
+    """Hiss, and a tone in the middle of each event's box."""
+    samples = hiss(round(seconds * RATE), seed)
+    for event in events:
+        first, frames = round(event.offset_s * RATE), round(event.duration_s * RATE)
+        hz = (event.low_hz + event.high_hz) / 2
+        tone = 6000 * np.sin(2 * np.pi * hz / RATE * np.arange(frames))
+        samples[first : first + frames] += tone.astype(np.int16)
+    return samples
+
+
+def record(store, events=(), start=DUSK, site="hedge", seconds=1.0, zone="UTC+1", **how):
+    """Write an AudioMoth file that holds these events, and store them. Returns their ids."""
+    card = store.folder.parent / "card"
+    seed = len(list(card.glob("*/*")))
+    content = audiomoth_wav(tones(events, seconds, seed), start=start, zone=zone)
+    path = save(card / str(seed) / f"{start:%Y%m%d_%H%M%S}.WAV", content)
+    return analyse(store, path, events, site=site, **how)
+
+
+def analyse(store, path, events, model="first", labels=GROUPS, clips=False, survey=None, **columns):
+    survey = survey or Survey()
+    recording = read_recording(path, survey)
+    row = replace(describe(recording, survey), path=str(path), **columns)
+    recording_id = save_recording(store, row)
+    if row.status != "analysed":
+        return []
+    method = Method.of(model, dict.fromkeys(labels, 0.5), row.time_expansion)
+    analysis_id = begin_analysis(store, recording_id, method)
+    heard_s = recording.audio.timeline.sound_frames / recording.sample_rate
+    set_progress(store, analysis_id, frames=0, analysed_s=columns.get("duration_s", heard_s))
+    detections = [Detection(0, event) for event in events]
+    ids = add_events(store, analysis_id, row, detections, recording.stored_s)
+    for event_id, detection in zip(ids, detections, strict=True) if clips else ():
+        block = recording.span(detection.event.offset_s - 0.2, detection.event.duration_s + 0.4)
+        clip = Clip(block.start_frame / recording.sample_rate, block.samples[:, 0])
+        claim = claim_for(row, analysis_id, detection, clip.samples.nbytes)
+        written = write_clip(store, claim, clip.offset_s, clip_wav(row, detection, clip))
+        attach_clips(store, {event_id: written}, cap=10**9)
+    return ids
+
+
+def file_of(store, event_id):
+    query = "SELECT path FROM current_events WHERE id = ?"
+    return Path(store.db.execute(query, [event_id]).fetchone()[0])
+
+
+def export(out, *options, expect=0):
+    arguments = ["export", "--out", str(out), *map(str, options)]
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code == expect, result.output
+    return result
+
+
+def exported(out, *options, delimiter=","):
+    return list(csv.DictReader(io.StringIO(export(out, *options).stdout), delimiter=delimiter))
+
+
+@pytest.fixture
+def store(tmp_path):
+    with open_store(tmp_path / "results", create=True) as opened:
+        yield opened

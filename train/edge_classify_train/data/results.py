@@ -1,0 +1,79 @@
+"""A reviewed results folder as a library: what was verified to learn, and what was rejected."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+
+from edge_classify.errors import UserError
+from edge_classify.export.sound import clip_source, original_source
+from edge_classify.store.database import DATABASE_NAME, Store, open_store
+from edge_classify.store.verdicts import ruled_events
+from edge_classify_train.data.library import NOISE, Call, Entry, LeftOut
+
+
+def is_results_folder(path: Path) -> bool:
+    return (path / DATABASE_NAME).is_file()
+
+
+def read_results(folder: Path) -> list[Entry | LeftOut]:
+    """Unverified events are never used: a model would only learn its parent's mistakes."""
+    with open_store(folder) as store:
+        channels = groupby(ruled_events(store), itemgetter("fingerprint", "channel"))
+        found = [item for _, events in channels for item in _channel(store, _latest(events))]
+    if not found:
+        raise UserError(
+            f"{folder} holds results, but no verdicts to learn from. "
+            f"Confirm, relabel or reject some events first: edge-classify review --out {folder}"
+        )
+    return found
+
+
+def _latest(newest_first: Iterable[sqlite3.Row]) -> list[sqlite3.Row]:
+    """A sound that several analyses found is one example, with the last word said on it."""
+    kept: list[sqlite3.Row] = []
+    for event in newest_first:
+        call = _call(event)
+        rivals = (_call(other) for other in kept if other["analysis_id"] != event["analysis_id"])
+        if not any(rival.overlaps(call.start_s, call.end_s) for rival in rivals):
+            kept.append(event)
+    return kept
+
+
+def _channel(store: Store, events: list[sqlite3.Row]) -> Iterator[Entry | LeftOut]:
+    """An entry per clip, and one for the recording with those of its events that have none."""
+    unclipped = []
+    for event in events:
+        if event["final_label"] is None and event["shared"]:
+            yield _left_out(event, "is rejected, but another event there may be an animal")
+        elif clip := clip_source(store, event):
+            calls = (_call(event, clip.offset_s),)
+            yield Entry(clip.recording.path, _group(event), calls=calls, channel=clip.channel)
+        else:
+            unclipped.append(event)
+    if unclipped and (original := original_source(first := unclipped[0])):
+        yield Entry(
+            original.recording.path,
+            _group(first),
+            calls=tuple(map(_call, unclipped)),
+            channel=original.channel,
+            time_expansion=first["time_expansion"] if first["time_expansion"] > 1 else None,
+        )
+    else:
+        yield from (_left_out(each, "has no clip, and its recording is gone") for each in unclipped)
+
+
+def _call(event: sqlite3.Row, file_offset_s: float = 0.0) -> Call:
+    start_s = max(event["offset_s"] - file_offset_s, 0.0)
+    label = event["final_label"] or NOISE
+    return Call(start_s, start_s + event["duration_s"], label, event["low_hz"], event["high_hz"])
+
+
+def _group(event: sqlite3.Row) -> str:
+    """One site on one night is likely to be one animal, so a split must not part its events."""
+    return f"{event['site']} {event['night'] or event['fingerprint']}"
+
+
+def _left_out(event: sqlite3.Row, why: str) -> LeftOut:
+    return LeftOut(Path(event["path"] or event["file"]), f"A judged event {why}.")
