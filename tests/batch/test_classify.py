@@ -122,6 +122,13 @@ def test_damaged_files_are_analysed_as_far_as_they_go(tmp_path, out):
     assert 3 < float(rows["holed.flac"]["analysed_s"]) < 4.1
     assert all(row["reason"] and int(row["detections"]) for row in rows.values())
 
+    before = results(out)
+    run(card, "--out", out)
+    assert results(out) == before
+    save(card / "holed.flac", flac.getvalue())
+    assert "1 damaged" in run(card, "--out", out)
+    assert {row["analysed_s"] for row in results(out)[0][0]} == {"2.0", "6.0"}
+
 
 def test_odd_names_stay_text(tmp_path, out):
     card = tmp_path / "card"

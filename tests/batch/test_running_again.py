@@ -40,6 +40,14 @@ def test_two_recorders_in_one_slot_stay_apart(tmp_path, out):
     assert [row["site"][0] for row in table(out, "recordings")] == ["A", "B"]
 
 
+def test_one_sites_empty_file_is_not_replaced_by_anothers_of_the_same_name(tmp_path, out):
+    path = save(tmp_path / "card/20240903_223000.WAV", b"")
+    run(path.parent, "--out", out, "--site", "North", expect=3)
+    put(path.parent, 0, hiss(RATE))
+    run(path.parent, "--out", out, "--site", "South")
+    assert [row["status"] for row in table(out, "recordings")] == ["unreadable", "analysed"]
+
+
 def test_a_growing_file_replaces_its_rows_and_keeps_its_verdicts(tmp_path, out):
     card = tmp_path / "card"
     stamp = guano({"Timestamp": "2024-09-03T22:30:00+01:00", "Serial": "S4U1"})

@@ -1,6 +1,7 @@
 """Sharing the files among the workers of a Dask cluster. Only this process writes results."""
 
 import logging
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -41,7 +42,7 @@ def on_a_cluster(
             ):
                 crashed = isinstance(future.exception(), KilledWorker)
                 yield running.pop(future), CRASHED if crashed else future.result()
-        except UserError:
+        except (UserError, sqlite3.Error):  # From choosing the next task, not from the cluster.
             raise
         except Exception as error:
             raise UserError(

@@ -84,7 +84,8 @@ class Filer:
     ) -> None:
         assert recording.audio and recording.sample_rate
         store, detections = self._store, analysis.detections
-        method, frames = self._method(recording), recording.audio.timeline.true_frames
+        method = self._method(recording)
+        frames = analysis.end_frame if analysis.damage else recording.audio.timeline.true_frames
         heard_s = 0 if analysis.flat else round(analysis.heard_frames / recording.sample_rate, 6)
         notes = [recording.damage, analysis.damage, _silence(recording, analysis)]
         row = replace(row, reason=" ".join(filter(None, notes)), damaged=any(notes[:2]))
@@ -98,8 +99,8 @@ class Filer:
             written = {}
             for index in wanted:
                 clip = cut_clip(recording, spans[index], detections[index].channel)
-                wav = clips.clip_wav(row, detections[index], clip)
-                written[index] = clips.write_clip(store, claims[index], clip.offset_s, wav)
+                wav = clips.clip_wav_parts(row, detections[index], clip)
+                written[index] = clips.write_clip(store, claims[index], clip.offset_s, *wav)
             with store.transaction():
                 analysis_id = analyses.begin_analysis(store, save_recording(store, row), method)
                 analyses.set_progress(store, analysis_id, frames=frames, analysed_s=heard_s)

@@ -48,7 +48,7 @@ class Planner:
         if (
             stored["size_bytes"] == identity.size_bytes
             and survey == stored_survey(stored)
-            and any(analysis["id"] == stored["analysis_id"] for analysis in analyses)
+            and any(_is_current_and_whole(analysis, stored) for analysis in analyses)
         ):
             row = placed(recording_row(stored), found, self.settings.site, stored)
             if row != recording_row(stored):
@@ -80,6 +80,14 @@ class Planner:
                 continue
             # An empty file is known only by its place, which another card's file may share.
             elsewhere = earlier["path"] != printable(str(found.path))
-            another_card = elsewhere and os.path.lexists(earlier["path"])
+            other_site = self.settings.site not in (None, earlier["site"])
+            another_card = other_site or (elsewhere and os.path.lexists(earlier["path"]))
             if earlier["analysis_id"] or not another_card:
                 change_fingerprint(self.store, fingerprint, identity.fingerprint)
+
+
+def _is_current_and_whole(analysis: sqlite3.Row, stored: sqlite3.Row) -> bool:
+    """One that stopped at damage is tried again, as the file may now be a better copy."""
+    if analysis["id"] != stored["analysis_id"]:
+        return False
+    return bool(analysis["frames"] / stored["sample_rate"] > stored["duration_s"] - 0.001)

@@ -32,6 +32,7 @@ from edge_classify.store.database import Store
 def classify(paths: Sequence[Path], settings: Settings, scheduler: str | None = None) -> Summary:
     if scheduler:
         require_extra("cluster", "distributed")
+    settings = settings.model_copy(update={"site": printable(settings.site or "").strip() or None})
     model_path = settings.model or BUNDLED_MODEL
     packed = PackedModel(read_content(model_path), str(model_path), settings.thresholds)
     model = packed.unpack()

@@ -57,12 +57,18 @@ def guano_wav(
     Fields that are None are left out. A time is written as ISO 8601, and a tuple (for
     `Loc Position`) with spaces between.
     """
+    return b"".join(guano_wav_parts(samples, rate, fields, comment))
+
+
+def guano_wav_parts(
+    samples: Samples, rate: int, fields: Mapping[str, object], comment: str = ""
+) -> list[bytes | memoryview]:
+    """The same file without a copy of the samples, for those who write many."""
     channels = 1 if samples.ndim == 1 else samples.shape[1]
     lines = [f"{key}:{_text(value)}" for key, value in fields.items() if value is not None]
     guano = "\n".join(["GUANO|Version:1.0", *lines]).encode(errors="replace")
     info = b"INFO" + riff.pack(b"ICMT", comment.encode() + b"\0")
-    # The samples are copied only once, as a batch may write a clip of every second that it hears.
-    parts = (
+    parts: tuple[bytes | memoryview, ...] = (
         b"WAVE",
         format_chunk(rate, channels, Encoding(samples.dtype.name)),
         riff.pack(b"LIST", info) if comment else b"",
@@ -70,7 +76,7 @@ def guano_wav(
         samples.ravel().view("u1").data,
         riff.pack(b"guan", guano + b"\n" * (len(guano) % 2)),
     )
-    return b"".join((b"RIFF", sum(map(len, parts)).to_bytes(4, "little"), *parts))
+    return [b"RIFF" + sum(map(len, parts)).to_bytes(4, "little"), *parts]
 
 
 def _text(value: object) -> str:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from edge_classify.audio.layout import Samples
 from edge_classify.errors import UserError
-from edge_classify.recorders.guano import guano_wav
+from edge_classify.recorders.guano import guano_wav_parts
 from edge_classify.store.analyses import Detection
 from edge_classify.store.database import Store
 from edge_classify.store.recordings import RecordingRow
@@ -63,6 +63,15 @@ def clip_wav(
     more: Mapping[str, object] | None = None,
 ) -> bytes:
     """`more` adds GUANO fields."""
+    return b"".join(clip_wav_parts(recording, detection, clip, more))
+
+
+def clip_wav_parts(
+    recording: RecordingRow,
+    detection: Detection,
+    clip: Clip,
+    more: Mapping[str, object] | None = None,
+) -> list[bytes | memoryview]:
     assert recording.sample_rate is not None
     position = (recording.latitude, recording.longitude)
     fields = {
@@ -77,7 +86,7 @@ def clip_wav(
         "Edge Classify|Score": detection.event.score,
         **(more or {}),
     }
-    return guano_wav(clip.samples, recording.sample_rate, fields)
+    return guano_wav_parts(clip.samples, recording.sample_rate, fields)
 
 
 @contextmanager
@@ -102,14 +111,17 @@ def writing_clips(
         delete_loose_clips(store, writer)
 
 
-def write_clip(store: Store, claim: Claim, offset_s: float, wav: bytes) -> WrittenClip:
+def write_clip(
+    store: Store, claim: Claim, offset_s: float, *wav: bytes | memoryview
+) -> WrittenClip:
     path = clip_path(store.folder, claim.file)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(wav)
+        with path.open("wb") as file:
+            file.writelines(wav)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
-    return WrittenClip(claim._replace(size_bytes=len(wav)), offset_s)
+    return WrittenClip(claim._replace(size_bytes=sum(map(len, wav))), offset_s)
 
 
 def attach_clips(store: Store, clips_by_event: dict[int, WrittenClip], cap: int) -> None:
@@ -128,11 +140,15 @@ def delete_loose_clips(store: Store, writer: str) -> None:
     """Delete the files that the cap let go, and any that this writer began and never attached."""
     if store.db.in_transaction:
         return  # It may yet be rolled back. The next call will find them.
-    query = "SELECT file FROM loose_clips WHERE writer IS NULL OR writer = ?"
-    files = [file for (file,) in store.db.execute(query, [writer])]
-    for file in files:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            clip_path(store.folder, file).unlink()
-    if files:
+    loose = store.db.execute(
+        "SELECT file, event_id FROM loose_clips LEFT JOIN clips USING (file)"
+        " WHERE writer IS NULL OR writer = ?",
+        [writer],
+    ).fetchall()
+    for file, event_id in loose:
+        if event_id is None:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                clip_path(store.folder, file).unlink()
+    if loose:
         with store.transaction():
-            store.db.executemany("DELETE FROM loose_clips WHERE file = ?", zip(files))
+            store.db.executemany("DELETE FROM loose_clips WHERE file = :file", map(dict, loose))
