@@ -11,8 +11,8 @@ from typing import NamedTuple
 from edge_classify.config.sun import darkness
 from edge_classify.export.effort import Watch, model_labels, site_clock, watches
 from edge_classify.store.database import Store
-from edge_classify.store.recordings import ANALYSED
 from edge_classify.store.selection import Selection, selected_recordings
+from edge_classify.store.tallies import hourly_counts
 
 _HOUR_S = 3600
 
@@ -68,20 +68,15 @@ class Activity:
 def activities(store: Store) -> list[Activity]:
     """Undated recordings and doubtful clocks are in neither kind."""
     by_sun, by_clock = Activity(from_sunset=True), Activity(from_sunset=False)
-    origins: dict[tuple[int, str], tuple[Activity, float]] = {}
     for recording in selected_recordings(store, Selection()):
         for watch in watches(recording):
-            if watch.night and recording["status"] == ANALYSED:
-                sunset_s = _sunset_offset_s(recording, watch)
-                origin = (by_clock, watch.noon_s) if sunset_s is None else (by_sun, sunset_s)
-                origins[recording["analysis_id"], watch.night.isoformat()] = origin
-                _add_effort(*origin, watch, model_labels(recording["thresholds"]))
-    for analysis_id, night, label, offset_s in store.db.execute(
-        "SELECT analysis_id, night, final_label, offset_s FROM judged_events"
-    ):
-        if label and (found := origins.get((analysis_id, night))):
-            activity, origin_s = found
-            activity.events[label][int((offset_s - origin_s) // _HOUR_S)] += 1
+            if not (watch.night and watch.analysed_s):
+                continue
+            sunset_s = _sunset_offset_s(recording, watch)
+            activity, zero_s = (by_clock, watch.noon_s) if sunset_s is None else (by_sun, sunset_s)
+            _add_effort(activity, zero_s, watch, model_labels(recording["thresholds"]))
+            for label, hour, events in hourly_counts(store, recording["id"], watch.night, zero_s):
+                activity.events[label][hour] += events
     return [activity for activity in (by_sun, by_clock) if activity.analysed_s]
 
 
@@ -98,10 +93,8 @@ def _sunset_offset_s(recording: sqlite3.Row, watch: Watch) -> float | None:
     return (dark.sunset - start).total_seconds() if dark and dark.sunset else None
 
 
-def _add_effort(activity: Activity, origin_s: float, watch: Watch, labels: tuple[str, ...]) -> None:
-    if not watch.analysed_s:
-        return
-    start_h, end_h = ((s - origin_s) / _HOUR_S for s in (watch.start_s, watch.end_s))
+def _add_effort(activity: Activity, zero_s: float, watch: Watch, labels: tuple[str, ...]) -> None:
+    start_h, end_h = ((s - zero_s) / _HOUR_S for s in (watch.start_s, watch.end_s))
     for hour in range(math.floor(start_h), math.ceil(end_h)):
         share = (min(end_h, hour + 1) - max(start_h, hour)) / (end_h - start_h)
         activity.analysed_s[hour] += share * watch.analysed_s

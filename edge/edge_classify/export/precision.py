@@ -15,6 +15,7 @@ from edge_classify.store.database import Store
 from edge_classify.store.tallies import score_tallies
 
 DEFAULT_TARGET = 0.9
+SCORE_BANDS = 20
 _Z_95 = 1.959964
 
 
@@ -70,8 +71,8 @@ def label_precisions(store: Store, target: float = DEFAULT_TARGET) -> list[Label
     """For each label that has verdicts. Scores of different models are never mixed."""
     bands: dict[tuple[str, str], dict[int, ScoreBand]] = defaultdict(lambda: defaultdict(ScoreBand))
     for tally in score_tallies(store):
-        band = bands[tally.model, tally.label][tally.band]
-        band.low_score = min(band.low_score, tally.low_score)
+        band = bands[tally.model, tally.label][min(int(tally.score * SCORE_BANDS), SCORE_BANDS - 1)]
+        band.low_score = min(band.low_score, tally.score)
         band.events += tally.events
         if tally.verdict is None:
             continue

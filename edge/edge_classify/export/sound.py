@@ -82,7 +82,7 @@ def event_sound(store: Store, event: sqlite3.Row) -> Sound:
 
 def clip_source(store: Store, event: sqlite3.Row) -> Source | None:
     clip = _open(clip_path(store.folder, event["clip"]), 1) if event["clip"] else None
-    return clip and Source(clip, 0, event["clip_offset_s"])
+    return Source(clip, 0, event["clip_offset_s"]) if clip else None
 
 
 def original_source(event: sqlite3.Row) -> Source | None:

@@ -4,11 +4,12 @@ import json
 from enum import StrEnum
 from typing import NamedTuple
 
+from edge_classify.export.precision import SCORE_BANDS
 from edge_classify.store.database import Store
 from edge_classify.store.selection import SHOWN_LABEL, Selection
-from edge_classify.store.tallies import SCORE_BAND
 
 QUEUE_LENGTH = 10_000
+_BAND = f"min(CAST(score * {SCORE_BANDS} AS INTEGER), {SCORE_BANDS - 1})"
 
 
 class Order(StrEnum):
@@ -29,8 +30,7 @@ _SORT_KEYS = {
     Order.RARE: f"instr(?, json_quote({SHOWN_LABEL})), score DESC",
     Order.UNCERTAIN: "score",
     # One from each label and band of scores, then a second from each, and so on.
-    Order.SAMPLE: f"row_number() OVER (PARTITION BY {SCORE_BAND}, label ORDER BY random()),"
-    " random()",
+    Order.SAMPLE: f"row_number() OVER (PARTITION BY {_BAND}, label ORDER BY random()), random()",
     Order.TIME: "julianday(start_time) NULLS LAST, recording_id, offset_s",
 }
 

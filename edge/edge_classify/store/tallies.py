@@ -1,13 +1,13 @@
-"""Counts of events, each made in one pass however many labels and sites there are."""
+"""Counts of events, whose cost does not grow with the number of labels or sites."""
 
+import sqlite3
+from collections import Counter
 from collections.abc import Iterator
+from datetime import date
 from typing import NamedTuple
 
 from edge_classify.store.database import Store
 from edge_classify.store.selection import TRUSTED_NIGHT, UNVERIFIED, Selection
-
-SCORE_BANDS = 20
-SCORE_BAND = f"min(CAST(score * {SCORE_BANDS} + 1e-9 AS INTEGER), {SCORE_BANDS - 1})"
 
 
 class Tally(NamedTuple):
@@ -24,15 +24,14 @@ class Tally(NamedTuple):
 
 
 class ScoreTally(NamedTuple):
-    """The events that share a model, a label, a band of scores and a verdict."""
+    """The events that share a model, a label, a score and a verdict."""
 
     model: str
     label: str
-    band: int
+    score: float
     verdict: str | None
     final_label: str | None
     events: int
-    low_score: float
 
 
 class EarlierFind(NamedTuple):
@@ -56,14 +55,27 @@ def tallies(store: Store, selection: Selection) -> Iterator[Tally]:
 
 
 def score_tallies(store: Store) -> Iterator[ScoreTally]:
-    """For the labels that have any verdict."""
-    rows = store.db.execute(
-        f"SELECT model, label, {SCORE_BAND} AS band, verdict, final_label, count(*), min(score)"
-        " FROM judged_events WHERE label IN"
-        " (SELECT label FROM rulings CROSS JOIN events ON events.id = event_id)"
-        " GROUP BY band, label, model, verdict, final_label"
+    """None at all until there is a verdict."""
+    plain = store.db.cursor()
+    plain.row_factory = None
+    # Scores take few values, so counting here beats the sort that GROUP BY would make.
+    counts = Counter(
+        plain.execute(
+            "SELECT model, label, score, verdict, final_label FROM judged_events"
+            " WHERE EXISTS (SELECT 1 FROM rulings)"
+        )
     )
-    return map(ScoreTally._make, rows)
+    return (ScoreTally._make((*key, events)) for key, events in counts.items())
+
+
+def hourly_counts(store: Store, recording_id: int, night: date, zero_s: float) -> sqlite3.Cursor:
+    """Label, hour and events. Hour 0 begins at the offset `zero_s`, within 48 h of any event."""
+    return store.db.execute(
+        "SELECT final_label, CAST((offset_s - ?) / 3600 + 48 AS INTEGER) - 48, count(*)"
+        " FROM judged_events WHERE recording_id = ? AND night = ? AND final_label IS NOT NULL"
+        " GROUP BY 1, 2",
+        [zero_s, recording_id, night.isoformat()],
+    )
 
 
 def earlier_finds(store: Store, selection: Selection) -> Iterator[EarlierFind]:
