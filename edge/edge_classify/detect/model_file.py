@@ -1,5 +1,6 @@
 """The model file: a TFLite flatbuffer, with its description in a zip appended to it."""
 
+import hashlib
 import io
 import json
 import zipfile
@@ -17,6 +18,7 @@ BUNDLED_MODEL = Path(__file__).with_name("starter.tflite")
 MAX_MODEL_BYTES = 1 << 30
 _MAX_DESCRIPTION_BYTES = 16 << 20
 _DESCRIPTION = "edge-classify.json"
+_CHECKSUM = "network.sha256"  # A worn SD card must not change the weights unnoticed.
 _REMEDY = "Use a .tflite file written by edge-train or edge-quantize, or copy it again."
 
 
@@ -48,6 +50,7 @@ def pack(flatbuffer: bytes, info: ModelInfo) -> bytes:
     content = io.BytesIO(flatbuffer)
     with zipfile.ZipFile(content, "a") as archive:
         archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(description, indent=1))
+        archive.writestr(zipfile.ZipInfo(_CHECKSUM), hashlib.sha256(flatbuffer).hexdigest())
         archive.writestr(zipfile.ZipInfo("labels.txt"), "\n".join(info.labels) + "\n")
     return content.getvalue()
 
@@ -62,14 +65,17 @@ def read_content(path: Path) -> bytes:
 
 def read_info(content: bytes, origin: str) -> ModelInfo:
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive, archive.open(_DESCRIPTION) as member:
-            description = dict(json.loads(member.read(_MAX_DESCRIPTION_BYTES)))
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        description = dict(json.loads(archive.open(_DESCRIPTION).read(_MAX_DESCRIPTION_BYTES)))
         version = description.pop("format_version")
         if version > FORMAT_VERSION:
             raise UserError(
                 f"{origin}: its model format ({version}) is newer than this program reads "
                 f"({FORMAT_VERSION}). Upgrade edge-classify."
             )
+        flatbuffer = memoryview(content)[: archive.infolist()[0].header_offset]
+        if archive.open(_CHECKSUM).read(64).decode() != hashlib.sha256(flatbuffer).hexdigest():
+            raise not_a_model(origin, "its network is damaged")
         return ModelInfo.model_validate(description)
     except (
         zipfile.BadZipFile,
