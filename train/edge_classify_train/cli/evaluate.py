@@ -16,6 +16,7 @@ from edge_classify_train.cli import options
     "--report",
     type=click.Path(path_type=Path, dir_okay=False),
     metavar="FILE.html",
+    callback=options.ending_in(".html"),
     help="Where to write the report. Unless --json is given: MODEL-evaluation.html, here.",
 )
 @options.label_column

@@ -7,12 +7,6 @@ import click
 from edge_classify_train.cli import options
 
 
-def _model_name(context: click.Context, parameter: click.Parameter, path: Path) -> Path:
-    if path.suffix.casefold() != ".tflite":
-        raise click.BadParameter("give a name that ends in .tflite")
-    return path
-
-
 @click.command("fit")
 @options.data
 @click.option(
@@ -20,7 +14,7 @@ def _model_name(context: click.Context, parameter: click.Parameter, path: Path) 
     required=True,
     type=click.Path(path_type=Path, dir_okay=False),
     metavar="MODEL.tflite",
-    callback=_model_name,
+    callback=options.ending_in(".tflite"),
     help="The model file to write. Its report goes beside it, as MODEL.html.",
 )
 @click.option(

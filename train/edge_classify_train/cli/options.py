@@ -1,5 +1,6 @@
 """The arguments that several commands take."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -17,3 +18,14 @@ time_expansion = click.option(
     metavar="N",
     help="For slowed recordings that do not say so themselves.",
 )
+
+
+def ending_in(suffix: str) -> Callable[[click.Context, click.Parameter, Path | None], Path | None]:
+    """A check on an output's name, which also keeps a slip from overwriting data."""
+
+    def check(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+        if path and path.suffix.casefold() != suffix:
+            raise click.BadParameter(f"give a name that ends in {suffix}")
+        return path
+
+    return check

@@ -5,8 +5,15 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from edge_classify.export.taxa import SPECIES
+
 NOISE = "noise"
 _NEGATIVE_NAMES = {NOISE, "background", "background noise"}
+_SPECIES_CODES = {
+    name.casefold(): species.code.casefold()
+    for species in SPECIES
+    for name in (species.scientific, species.english)
+}
 
 
 def is_negative(label: str) -> bool:
@@ -94,11 +101,11 @@ class Library:
 
 
 def label_key(label: str) -> str:
-    """Equal for spellings of one class. Case tells single letters apart, as in song syllables."""
+    """Equal for all names of one class. Case tells single letters apart, as in song syllables."""
     if is_negative(label):
         return NOISE
     words = " ".join(label.replace("_", " ").split())
-    return words.casefold() if len(words) > 1 else words
+    return _SPECIES_CODES.get(words.casefold(), words.casefold()) if len(words) > 1 else words
 
 
 def _spelled_alike(entries: list[Entry]) -> list[Entry]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 
 from edge_classify.errors import UserError
@@ -28,7 +29,7 @@ class Locator:
         found = self._by_name.get(parts[-1], []) if parts else []
         depths = [_common_ending(parts, path) for path in found]
         best = [path for path, depth in zip(found, depths, strict=True) if depth == max(depths)]
-        if best and max(depths) == 1 and len(parts) > 1 and not written.anchor:
+        if best and max(depths) == 1 and len(parts) > 1 and parts[-2] in self._folder_names:
             return None  # mouse/1.wav is missing, and rat/1.wav must not stand in for it.
         return _only(best, table)
 
@@ -42,6 +43,10 @@ class Locator:
         return None
 
     @cached_property
+    def _folder_names(self) -> set[str]:
+        return {path.parent.name.casefold() for paths in self._by_name.values() for path in paths}
+
+    @cached_property
     def _by_name(self) -> dict[str, list[Path]]:
         paths = defaultdict(list)
         for found in discover([self._root], ANY_AUDIO_NAME).files:
@@ -51,8 +56,9 @@ class Locator:
 
 
 def _common_ending(parts: list[str], path: Path) -> int:
-    folders = [part.casefold() for part in reversed(path.parent.parts)]
-    return 1 + len(os.path.commonprefix([parts[-2::-1], folders]))
+    """The file's name, and the folders above it for as long as they agree."""
+    pairs = zip(parts[-2::-1], reversed(path.parent.parts), strict=False)
+    return 1 + len(list(takewhile(lambda pair: pair[0] == pair[1].casefold(), pairs)))
 
 
 def _only(found: list[Path], table: Path) -> Path | None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import operator
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -22,17 +23,16 @@ def run_studies(
     """Run the named studies of the recipe's method, or all of them, into the folder `job.out`."""
     if recipe.method == "starter":
         raise UserError("The starter recipe has no studies. Choose another with --recipe.")
-    job.work_folder.mkdir(parents=True, exist_ok=True)
-    offered: list[Study] = method_module(recipe, "studies").studies(job, recipe)
-    known = [study.name for study in offered]
-    if unknown := set(names) - set(known):
-        raise UserError(f"There is no study '{min(unknown)}'. Choose from: {', '.join(known)}.")
-    for study in offered:
-        if study.name in (names or known):
-            runs = run_study(study, job.out / "runs", job.seed, scheduler)
-            for path in write_summary(study, runs, job.out):
-                console.print(f"Wrote {path}")
-    job.clean_up()
+    with job.at_work():
+        offered: list[Study] = method_module(recipe, "studies").studies(job, recipe)
+        known = [study.name for study in offered]
+        if unknown := set(names) - set(known):
+            raise UserError(f"There is no study '{min(unknown)}'. Choose from: {', '.join(known)}.")
+        for study in offered:
+            if study.name in (names or known):
+                runs = run_study(study, job.out / "runs", job.seed, scheduler)
+                for path in write_summary(study, runs, job.out):
+                    console.print(f"Wrote {path}")
 
 
 def run_study(study: Study, folder: Path, seed: int, scheduler: str | None = None) -> list[Run]:
@@ -57,7 +57,8 @@ def run_study(study: Study, folder: Path, seed: int, scheduler: str | None = Non
 
 
 def _file_name(study: Study, condition: Condition, seed: int) -> str:
-    identity = json.dumps([study.fingerprint, dict(condition), seed], sort_keys=True)
+    settings = {key: value for key, value in condition.items() if key not in study.captions}
+    identity = json.dumps([study.fingerprint, settings, seed], sort_keys=True)
     return f"{hashlib.sha256(identity.encode()).hexdigest()[:20]}.json"
 
 
@@ -78,8 +79,9 @@ def _on_cluster(study: Study, waiting: _Waiting, scheduler: str) -> Iterator[tup
             "or leave out --scheduler to run on this computer."
         ) from error
     with client:
+        [measure] = client.scatter([study.measure], hash=False)
         paths = {
-            client.submit(study.measure, condition, seed, pure=False): path
+            client.submit(operator.call, measure, condition, seed, pure=False): path
             for path, (condition, seed) in waiting.items()
         }
         for future in as_completed(paths):

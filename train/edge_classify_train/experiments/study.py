@@ -36,5 +36,7 @@ class Study:
     """The condition's key along the axis. Numbers give lines, and names give a row each."""
     series: Sequence[str] = ()
     """The keys that tell the lines apart. A line with one point is drawn as a level."""
+    captions: Sequence[str] = ()
+    """The keys that only describe a run, so that another study may share it."""
     derive: Callable[[list[Run]], list[Run]] | None = None
     """Adds figures that depend on other runs."""

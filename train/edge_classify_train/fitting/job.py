@@ -1,6 +1,8 @@
 """What `edge-train fit` or `edge-train experiment` asks of a method."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,5 +26,14 @@ class Job:
     def report_path(self) -> Path:
         return self.out.with_suffix(".html")
 
-    def clean_up(self) -> None:
+    @contextmanager
+    def at_work(self) -> Iterator[None]:
+        """Provide the work folder. After a failure it stays only if it holds a checkpoint."""
+        self.work_folder.mkdir(parents=True, exist_ok=True)
+        try:
+            yield
+        except BaseException:
+            if not any(self.work_folder.rglob("*.npz")):
+                shutil.rmtree(self.work_folder, ignore_errors=True)
+            raise
         shutil.rmtree(self.work_folder)

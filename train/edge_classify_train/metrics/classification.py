@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from edge_classify_train.metrics.intervals import Estimate, from_draws, resampling_weights
 
-_DRAWS = 400
 _Floats = NDArray[np.float64]
 OVERALL = ("balanced_accuracy", "accuracy", "macro_f1", "auc", "map", "cmap")
 PER_CLASS = ("precision", "recall", "specificity", "f1", "auc", "average_precision")
@@ -52,19 +51,25 @@ def measure(
     predicted: ArrayLike,
     scores: ArrayLike,
     groups: Sequence[str],
+    draws: int = 400,
 ) -> Metrics:
-    """`truth` and `predicted` index `classes`; `scores` is (trials, classes)."""
+    """`truth` and `predicted` index `classes`; `scores` is (trials, classes).
+
+    The intervals come from `draws` bootstrap samples.
+    """
     true, said = np.asarray(truth, np.intp), np.asarray(predicted, np.intp)
     score = np.asarray(scores, np.float64)
-    weights = resampling_weights(true, groups, _DRAWS)
+    weights = resampling_weights(true, groups, draws)
     counts = np.bincount(true, minlength=len(classes))
-    draws = [
+    by_class = [
         _class_draws(weights, true == index, said == index, score[:, index])
         for index in range(len(classes))
     ]
 
     def class_mean(name: str) -> _Floats:
-        return np.asarray(np.mean([draws[index][name] for index in np.flatnonzero(counts)], axis=0))
+        return np.asarray(
+            np.mean([by_class[index][name] for index in np.flatnonzero(counts)], axis=0)
+        )
 
     rank = (score >= score[np.arange(len(true)), true][:, None]).sum(axis=1)
     tested = counts[counts > 0]
@@ -91,7 +96,7 @@ def measure(
         per_class[name] = ClassMetrics(
             trials,
             len({groups[trial] for trial in np.flatnonzero(true == index)}),
-            {key: from_draws(draws[index][key], out_of.get(key)) for key in PER_CLASS},
+            {key: from_draws(by_class[index][key], out_of.get(key)) for key in PER_CLASS},
         )
     return Metrics(overall, per_class, confusion.tolist())
 

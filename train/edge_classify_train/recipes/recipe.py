@@ -61,6 +61,5 @@ def method_module(recipe: BaseRecipe, name: str) -> ModuleType:
 
 
 def fit(job: Job, recipe: BaseRecipe) -> None:
-    job.work_folder.mkdir(parents=True, exist_ok=True)
-    method_module(recipe, "fit").fit(job, recipe)
-    job.clean_up()
+    with job.at_work():
+        method_module(recipe, "fit").fit(job, recipe)

@@ -1,0 +1,58 @@
+"""edge-train experiment"""
+
+from pathlib import Path
+
+import click
+
+from edge_classify_train.cli import options
+
+
+@click.command("experiment")
+@options.data
+@click.option(
+    "--out",
+    default="edge-studies",
+    show_default=True,
+    type=click.Path(path_type=Path, file_okay=False),
+    metavar="DIR",
+    help="The folder for the tables and figures.",
+)
+@click.option(
+    "--recipe",
+    default="studies",
+    metavar="NAME|FILE.yaml",
+    help="studies (small), macisaac (the paper's scale), sonotypes, or your own settings.",
+)
+@click.option(
+    "--study",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="Run only this one: depth, protocols, augmented or balance. May be repeated.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Spread the runs over a Dask cluster.")
+@options.seed
+@options.label_column
+@options.time_expansion
+def command(
+    data: Path,
+    out: Path,
+    recipe: str,
+    names: tuple[str, ...],
+    scheduler: str | None,
+    seed: int,
+    label_column: str | None,
+    time_expansion: float | None,
+) -> None:
+    """Study what depth, sample size and augmentation do for your data.
+
+    DATA is as for fit. Finished runs are kept, so the same command resumes.
+    """
+    from edge_classify_train.data.loading import load_library
+    from edge_classify_train.experiments.runner import run_studies
+    from edge_classify_train.fitting.job import Job
+    from edge_classify_train.recipes.recipe import load_recipe
+
+    settings = load_recipe(recipe)
+    library = load_library(data, label_column or settings.label_column, time_expansion)
+    run_studies(Job(library, out, seed), settings, names, scheduler)

@@ -1,0 +1,1 @@
+"""Growing a library: finding more calls like a few examples, by spectrogram correlation."""

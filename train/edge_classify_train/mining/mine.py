@@ -1,0 +1,107 @@
+"""A search of many recordings, and the clips and table that it leaves."""
+
+import heapq
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from edge_classify.audio.limits import BadAudio
+from edge_classify.errors import UserError
+from edge_classify.export.spreadsheet import write_csv
+from edge_classify.recorders.discovery import ANY_AUDIO_NAME, discover
+from edge_classify.recorders.guano import guano_wav
+from edge_classify_train.console import console, progress_bar, show_left_out
+from edge_classify_train.data.audio import open_entry, sample_rate_of
+from edge_classify_train.data.library import Entry, LeftOut
+from edge_classify_train.mining.matching import Candidate, Matcher
+
+MAX_CANDIDATES = 100_000
+TABLE_NAME = "candidates.selections.txt"
+_CLIP_S = 1.0
+_COLUMNS = (
+    *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)"),
+    *("Low Freq (Hz)", "High Freq (Hz)", "Begin Path", "File Offset (s)"),
+    *("Annotation", "Score", "Template"),
+)
+
+
+def mine(
+    matcher: Matcher, paths: Sequence[Path], out: Path, clips: int, time_expansion: float | None
+) -> list[LeftOut]:
+    """Write the candidates to `out`, best first, and return what could not be searched."""
+    if out.exists() and any(out.iterdir()):
+        raise UserError(f"{out} is not empty, and may hold your verdicts. Choose another --out.")
+    discovery = discover(paths, ANY_AUDIO_NAME)
+    if not discovery.files:
+        raise UserError(f"There are no recordings in {', '.join(map(str, paths))}. Check the path.")
+    out.mkdir(parents=True, exist_ok=True)
+    entries = [
+        Entry(each.path, each.place, time_expansion=time_expansion) for each in discovery.files
+    ]
+    left_out = [LeftOut(each.path, each.reason) for each in discovery.unreadable_folders]
+    found = search_all(matcher, entries, left_out)
+    ranked = heapq.nlargest(MAX_CANDIDATES, found, key=lambda each: each.score)
+    _write_table(ranked, out / TABLE_NAME)
+    for rank, candidate in enumerate(ranked[:clips], 1):
+        _write_clip(candidate, rank, out)
+    show_left_out(left_out)
+    limited = " (the limit; raise --threshold)" if len(ranked) == MAX_CANDIDATES else ""
+    console.print(
+        f"{len(ranked)} candidates{limited} are in {out / TABLE_NAME}, "
+        f"and the best {min(clips, len(ranked))} are clips beside it."
+    )
+    return left_out
+
+
+def search_all(
+    matcher: Matcher, entries: Sequence[Entry], left_out: list[LeftOut]
+) -> Iterator[Candidate]:
+    with progress_bar("Searching", len(entries)) as advance:
+        for entry in entries:
+            try:
+                recording = open_entry(entry, matcher.front_end.min_sample_rate)
+                for channel in range(recording.channels or 0):
+                    yield from matcher.search(recording, channel)
+            except BadAudio as fault:
+                left_out.append(LeftOut(entry.path, str(fault)))
+            advance()
+
+
+def _write_table(ranked: list[Candidate], path: Path) -> None:
+    """Selections are numbered by rank. Times are Raven's: as stored, and running on over files."""
+    by_file = defaultdict(list)
+    for rank, each in enumerate(ranked, 1):
+        by_file[each.recording.path].append((rank, each))
+    rows, elapsed_s = {}, 0.0
+    for file, own in sorted(by_file.items()):
+        recording = own[0][1].recording
+        for rank, each in own:
+            start_s, end_s = map(recording.stored_s, (each.start_s, each.end_s))
+            rows[rank] = [
+                *(rank, "Spectrogram 1", each.channel + 1),
+                *(round(elapsed_s + start_s, 6), round(elapsed_s + end_s, 6)),
+                *(round(hz / recording.time_expansion, 1) for hz in (each.low_hz, each.high_hz)),
+                *(str(file), round(start_s, 6)),
+                *(each.template.label, round(each.score, 3), each.template.name),
+            ]
+        elapsed_s += recording.stored_s(recording.duration_s or 0)
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
+        write_csv(stream, _COLUMNS, (rows[rank] for rank in sorted(rows)), delimiter="\t")
+
+
+def _write_clip(candidate: Candidate, rank: int, out: Path) -> None:
+    recording, length_s = candidate.recording, candidate.end_s - candidate.start_s
+    start_s = max(0, candidate.start_s - max(0, _CLIP_S - length_s) / 2)
+    block = recording.span(start_s, max(_CLIP_S, length_s))
+    fields = {"Timestamp": recording.time_at(start_s), "Original Filename": recording.path.name}
+    # A folder for each recording makes it a group, so that `fit` keeps its clips together.
+    folder = out / "clips" / _plain(candidate.template.label) / _plain(recording.path.stem)
+    folder.mkdir(parents=True, exist_ok=True)
+    clip = folder / f"{rank:05}_score{candidate.score:.2f}_at{candidate.start_s:.2f}s.wav"
+    samples = block.samples[:, candidate.channel]
+    clip.write_bytes(guano_wav(samples, sample_rate_of(recording), fields))
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^\w -]", "_", name)[:60].strip() or "_"
