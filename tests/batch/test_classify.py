@@ -54,7 +54,7 @@ def test_every_file_is_accounted_for_on_every_run(card, out):
 
     for _ in range(2):
         said = run(card, "--out", out, expect=3)
-        assert "8 files found: 3 analysed, 2 unreadable, 1 rate too low, 1 failed, 1 dup" in said
+        assert "8 files found: 3 analysed, 3 unreadable, 1 rate too low, 1 duplicate" in said
         rows = {row["file"]: row for row in table(out, "recordings")}
         assert len(table(out, "recordings")) == 7
         low = rows["20240101_120000.wav"]

@@ -26,6 +26,7 @@ def test_overlapping_runs_merge_into_what_one_run_gives(card, out, tmp_path):
     run(card, "--out", tmp_path / "whole", expect=3)
     judge_first(tmp_path / "a", verdicts.reject)
     judge_first(tmp_path / "whole", verdicts.reject)
+    run(card, "--out", tmp_path / "whole", expect=3)  # Puts the verdict into its tables.
     untouched = (tmp_path / "a/detections.sqlite").read_bytes()
 
     assert "3 recordings (2 new)" in run("merge", tmp_path / "a", tmp_path / "b", "--out", out)

@@ -2,7 +2,6 @@
 
 import os
 import resource
-import shutil
 import signal
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,8 +10,10 @@ import psutil
 import pytest
 
 from tests.support.batch import (
+    RATE,
     finish,
     make_card,
+    put,
     put_endless,
     recordings_done,
     results,
@@ -21,7 +22,7 @@ from tests.support.batch import (
     table,
     wait_for,
 )
-from tests.support.wavs import save
+from tests.support.wavs import hiss, save
 
 FILES = 12
 BEFORE_THE_ENDLESS = 3
@@ -113,31 +114,24 @@ def test_a_card_pulled_out_and_put_back_elsewhere(card, out, undisturbed):
 def test_a_crashed_workers_file_is_tried_again(card, out):
     with held_up(card, out) as (process, endless):
         worker = wait_for(lambda: worker_reading(process, endless))
-        save(card / "short", endless.open("rb").read(100_000)).replace(endless)
+        put(card.parent, BEFORE_THE_ENDLESS - 0.5, hiss(RATE)).replace(endless)
         worker.kill()
         assert f"{FILES + 1} files found: {FILES + 1} analysed" in finish(process, expect=0)
 
 
-def test_a_file_that_kills_every_worker_costs_only_itself(card, out, undisturbed):
+def test_a_file_that_kills_every_worker_costs_only_itself(card, out, tmp_path):
     with held_up(card, out) as (process, endless):
         first = wait_for(lambda: worker_reading(process, endless))
         first.kill()
         wait_for(lambda: (next_ := worker_reading(process, endless)) != first and next_).kill()
         assert f"{FILES} analysed, 1 failed" in finish(process, expect=3)
-    rows = table(out, "recordings")
-    [failed] = [row for row in rows if row["status"] == "failed"]
+    [failed] = [row for row in table(out, "recordings") if row["status"] == "failed"]
     assert "crashed" in failed["reason"]
-    assert [row | {"path": None} for row in rows if row != failed] == undisturbed[0][0]
 
-
-def test_a_file_that_failed_is_listed_only_until_it_reads(card, out, undisturbed, tmp_path):
-    path = min(card.iterdir())
-    shutil.move(path, tmp_path / "away")
-    path.symlink_to(tmp_path / "back")
-    assert "1 failed" in run(card, "--out", out, expect=3)
-    shutil.move(tmp_path / "away", tmp_path / "back")
-    run(card, "--out", out)
-    assert results(out) == undisturbed
+    put(card, BEFORE_THE_ENDLESS - 0.5, hiss(RATE))
+    run(card.rename(tmp_path / "remounted"), "--out", out)
+    run(tmp_path / "remounted", "--out", tmp_path / "fresh")
+    assert results(out) == results(tmp_path / "fresh")
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def finish(process, expect):
     """Returns only when every process that shares its output has ended: workers too."""
     output, _ = process.communicate(timeout=PATIENCE_S)
     assert process.returncode == expect, output
-    assert "Traceback" not in output
+    assert "Traceback" not in output, output
     return output
 
 

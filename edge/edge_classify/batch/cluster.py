@@ -25,7 +25,8 @@ def on_a_cluster(
     tasks: Iterator[Task], model: PackedModel, address: str, say: Callable[[str], None]
 ) -> Results:
     """Dask itself gives a lost worker's files to another."""
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs with tracebacks.
+    for name in ("distributed", "distributed.client"):  # They log, as tracebacks, what we explain.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     running: dict[Future[Result], Task] = {}
     with _connect(address) as client:
         try:
@@ -46,7 +47,7 @@ def on_a_cluster(
             raise
         except Exception as error:
             raise UserError(
-                f"The cluster at {address} failed ({type(error).__name__}: {error}). Check that "
+                f"The cluster at {address} failed ({error!r}). Check that "
                 "the scheduler is running, and that it and its workers have this version of "
                 "edge-classify. Then run the command again: finished work is kept."
             ) from error

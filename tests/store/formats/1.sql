@@ -14,7 +14,7 @@ CREATE TABLE analyses (
 );
 INSERT INTO "analyses" VALUES(1,1,'example-01234567','{"bat": 0.5, "small_mammal": 0.5}',1,2500000,10.0);
 CREATE TABLE clip_totals (label TEXT PRIMARY KEY, size_bytes INTEGER NOT NULL);
-INSERT INTO "clip_totals" VALUES('bat',350276);
+INSERT INTO "clip_totals" VALUES('bat',600300);
 CREATE TABLE clips (
     event_id   INTEGER PRIMARY KEY REFERENCES events ON DELETE CASCADE,
     file       TEXT NOT NULL UNIQUE,  -- Below the results folder.
@@ -24,7 +24,7 @@ CREATE TABLE clips (
     score      REAL NOT NULL,
     superseded INTEGER NOT NULL DEFAULT 0
 );
-INSERT INTO "clips" VALUES(1,'clips/bat/20240903_223001_c18dd5c2dadbbb0c.wav',0.9,350276,'bat',0.9,0);
+INSERT INTO "clips" VALUES(1,'clips/bat/20240903_223001_0123456789abcdef.wav',0.65,600300,'bat',0.9,0);
 CREATE TABLE events (
     id                INTEGER PRIMARY KEY AUTOINCREMENT,  -- So that an id is never used twice.
     analysis_id       INTEGER NOT NULL REFERENCES analyses ON DELETE CASCADE,
@@ -97,7 +97,7 @@ CREATE TABLE recordings (
     updated_at        REAL NOT NULL,  -- Unix time, but never going back. A merge takes the later.
     analysis_id       INTEGER REFERENCES analyses ON DELETE SET NULL  -- The current one.
 );
-INSERT INTO "recordings" VALUES(1,'0123456789abcdef0123456789abcdef','file','20240903_223000.WAV','/media/sd/20240903_223000.WAV','analysed','','Top wood','24E144055E080032','AudioMoth','2024-09-03T22:30:00+01:00','2024-09-03T22:30:00','2024-09-03',0,NULL,'{}',5000488,250000,1,1,10.0,10.0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,1.79871253048058462147e+09,1);
+INSERT INTO "recordings" VALUES(1,'0123456789abcdef0123456789abcdef','file','20240903_223000.WAV','/media/sd/20240903_223000.WAV','analysed','','Top wood','24E144055E080032','AudioMoth','2024-09-03T22:30:00+01:00','2024-09-03T22:30:00','2024-09-03',0,NULL,'{}',5000488,250000,1,1,10.0,10.0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,1.79871344072463798524e+09,1);
 CREATE TABLE rulings (
     event_id    INTEGER PRIMARY KEY REFERENCES events ON DELETE CASCADE,
     verdict_id  INTEGER NOT NULL,
@@ -130,7 +130,7 @@ CREATE TABLE verdicts (
     undone         INTEGER NOT NULL DEFAULT 0,
     UNIQUE (fingerprint, judged_at, channel, offset_s, label)
 );
-INSERT INTO "verdicts" VALUES(1,'0123456789abcdef0123456789abcdef',1,0,1.0,0.5,40000.0,80000.0,'bat','bat','2026-12-31T10:22:10.483986+00:00',0);
+INSERT INTO "verdicts" VALUES(1,'0123456789abcdef0123456789abcdef',1,0,1.0,0.5,40000.0,80000.0,'bat','bat','2026-12-31T10:37:20.725912+00:00',0);
 CREATE INDEX recordings_by_path ON recordings (path);
 CREATE INDEX recordings_by_analysis ON recordings (analysis_id);
 CREATE INDEX clips_by_worth ON clips (superseded, label, score, event_id DESC);
