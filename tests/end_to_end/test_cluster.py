@@ -71,3 +71,10 @@ def test_losing_a_worker_costs_nothing_and_losing_the_scheduler_is_explained(clu
         scheduler.kill()
         survivor.kill()
         assert "finished work is kept" in finish(process, expect=1)
+
+
+@pytest.mark.parametrize("address", ["tpc://127.0.0.1:8786", "127.0.0.1:port", "127.0.0.1"])
+def test_a_misspelt_address_is_named(tmp_path, address):
+    pytest.importorskip("distributed")
+    card = make_card(tmp_path / "card", 1)
+    assert address in run(card, "--out", tmp_path / "out", "--scheduler", address, expect=1)

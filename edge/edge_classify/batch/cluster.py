@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from distributed import Client, KilledWorker
+from distributed.comm import resolve_address
 
 from edge_classify.batch.analysis import Task, work_on
 from edge_classify.batch.workers import CRASHED, PackedModel, Result, Results, as_finished
@@ -55,6 +56,7 @@ def on_a_cluster(
 
 def _connect(address: str) -> Any:
     try:
+        resolve_address(address)  # A client with a misspelt address hangs as it closes.
         return Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise UserError(
