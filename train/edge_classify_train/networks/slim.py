@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-FILTERS = (16, 24, 32, 48, 64)
+FILTERS = (16, 16, 32, 64, 64)  # Multiples of 16 run fastest, in training and on LiteRT.
 
 _PITCH_WAVES = 4
 
