@@ -1,16 +1,16 @@
 """How well `edge-train fit`, with no options, learns a real ultrasonic task.
 
-    python benchmarks/species_task.py [CORPUS] [--out DIR] [--seed N] [--manifest-only]
+    python benchmarks/species_task.py [CORPUS] [--out DIR] [--manifest-only]
 
 CORPUS defaults to corpus/ under EDGE_CLASSIFY_TEST_AUDIO. The classes are mouse, rat, insect,
-noise, and each bat genus that has three groups to train on. The model learns from the corpus's
-`train` rows and is tested on its `evaluate` rows, which come from other people's recorders.
-It is a measurement only: the model is never shipped.
+noise, and each bat genus that has three groups. The groups of the corpus's `train` rows are dealt
+into three folds, and each fold is tested by a model fitted to the other two. The rat has a single
+group, so is always learned and never tested. Each model is also tested on the `evaluate` rows,
+which no fit sees. This takes about a quarter of an hour. The models are never shipped.
 """
 
 import argparse
 import csv
-import json
 import os
 import resource
 import subprocess
@@ -18,12 +18,17 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
-from edge_classify_train.data.library import Entry, is_negative
-from edge_classify_train.data.loading import load_library
+from sklearn.model_selection import StratifiedGroupKFold
 
-MIN_GROUPS = 3
+from edge_classify.detect.model import Model
+from edge_classify_train.data.library import Entry
+from edge_classify_train.data.loading import load_library
+from edge_classify_train.evaluation.evaluate import Outcome, evaluate, metrics_of
+
+FOLDS = 3
 RODENTS = {"Mus": "mouse", "Rattus": "rat"}
 UNNAMED_BATS = "Chiroptera"
 
@@ -35,77 +40,105 @@ def class_of(kind: str, species: str) -> str | None:
     return {"small_mammal": RODENTS.get(genus), "insect": "insect", "noise": "noise"}.get(kind)
 
 
-def write_manifest(corpus: Path, path: Path, *, hold_out: bool = True) -> None:
-    """A row for each recording, and one for each call where the corpus has a table of them."""
-    by_species = load_library(corpus / "manifest.csv")
-    by_kind = load_library(corpus / "manifest.csv", label_column="kind")
-    kinds = {entry.path: entry for entry in (*by_kind.entries, *by_kind.held_out)}
-    entries: list[tuple[Entry, str]] = [
-        (entry, label)
-        for entry in (*by_species.entries, *by_species.held_out)
-        if (label := class_of(entry.columns["kind"], entry.columns["label"]))
+def task_entries(corpus: Path) -> list[Entry]:
+    """The corpus's recordings and calls, named by the task's classes."""
+    species, kinds = (load_library(corpus / "manifest.csv", column) for column in ("label", "kind"))
+    entries, groups = [], defaultdict(set)
+    for entry, twin in zip(
+        species.entries + species.held_out, kinds.entries + kinds.held_out, strict=True
+    ):
+        if label := class_of(twin.label, entry.label):
+            kind_at = {(call.start_s, call.low_hz): call.label for call in twin.calls}
+            calls = [
+                replace(call, label=class_of(kind_at[call.start_s, call.low_hz], call.label))
+                for call in (() if label == "noise" else entry.calls)
+            ]
+            entries.append(replace(entry, label=label, calls=tuple(calls)))
+            groups[label] |= set() if entry.evaluate_only else {entry.group}
+    classes = {label for label, own in groups.items() if len(own) >= FOLDS} | {"rat"}
+    return [
+        replace(entry, calls=tuple(call for call in entry.calls if call.label in classes))
+        for entry in entries
+        if entry.label in classes
     ]
-    groups = defaultdict(set)
-    for entry, label in entries:
-        if not entry.evaluate_only:
-            groups[label].add(entry.group)
-    classes = {label for label, own in groups.items() if len(own) >= MIN_GROUPS} | {"rat"}
+
+
+def write_manifest(path: Path, entries: list[Entry], tested_groups: set[str]) -> Path:
     with path.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream)
         writer.writerow(["file", "group", "use", "label", "start_s", "end_s", "low_hz", "high_hz"])
-        for entry, label in entries:
-            if label not in classes:
-                continue
-            use = "evaluate" if hold_out and entry.evaluate_only else "train"
-            writer.writerow([entry.path, entry.group, use, label])
-            kind_at = {(call.start_s, call.low_hz): call.label for call in kinds[entry.path].calls}
-            for call in () if is_negative(label) else entry.calls:
-                own = class_of(kind_at[call.start_s, call.low_hz], call.label)
-                if own in classes:
-                    times = call.start_s, call.end_s, call.low_hz, call.high_hz
-                    writer.writerow([entry.path, entry.group, use, own, *times])
+        for entry in entries:
+            lead = entry.path, entry.group, "evaluate" if entry.group in tested_groups else "train"
+            writer.writerow([*lead, entry.label])
+            for call in entry.calls:
+                box = call.start_s, call.end_s, call.low_hz, call.high_hz
+                writer.writerow([*lead, call.label, *box])
+    return path
+
+
+def folds_of(entries: list[Entry]) -> list[set[str]]:
+    """Dealt so that each fold has about a third of each class's groups."""
+    pairs = sorted({(entry.group, entry.label) for entry in entries if entry.label != "rat"})
+    groups, labels = zip(*pairs, strict=True)
+    dealt = StratifiedGroupKFold(FOLDS).split(pairs, labels, groups)
+    return [{groups[index] for index in tested} for _, tested in dealt]
 
 
 def run(program: str, *arguments: object) -> str:
-    command = [Path(sys.executable).with_name(program), *map(str, arguments)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    """Returns what the program cost."""
+    started, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([Path(sys.executable).with_name(program), *map(str, arguments)], check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return (
+        f"{time.monotonic() - started:.0f} s, {cpu_s:.0f} s of CPU, {after.ru_maxrss / 1e6:.1f} GB"
+    )
 
 
-def measure(manifest: Path, seed: int) -> None:
-    model, results = manifest.with_name("species.tflite"), manifest.with_name("results")
-    started = time.monotonic()
-    run("edge-train", "fit", manifest, "--out", model, "--seed", seed)
-    wall_s, usage = time.monotonic() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
-    figures = json.loads(run("edge-train", "evaluate", model, manifest, "--json"))
-    mice = [entry.path for entry in load_library(manifest).held_out if entry.label == "mouse"]
-    run("edge-classify", *mice, "--model", model, "--out", results)
-    with (results / "detections.csv").open(encoding="utf-8-sig") as stream:
-        found = {row["file"] for row in csv.DictReader(stream) if row["label"] == "mouse"}
+def show(title: str, classes: list[str], outcomes: list[Outcome]) -> None:
+    metrics = metrics_of(classes, outcomes)
+    print(f"{title}: balanced accuracy {metrics.overall['balanced_accuracy']}")
+    for name, row in zip(classes, metrics.confusion, strict=True):
+        print(f"  {name:13}", *(f"{count:3}" for count in row), flush=True)
 
-    low, high = figures["intervals"]["balanced_accuracy"]
-    print(f"fit: {wall_s:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} s of CPU, ", end="")
-    print(f"{usage.ru_maxrss / 1e6:.1f} GB at most")
-    print(f"balanced accuracy: {figures['balanced_accuracy']:.1%} ({low:.0%} to {high:.0%})")
-    for index, (name, each) in enumerate(figures["per_class"].items()):
-        print(f"  {name}: {figures['confusion'][index][index]} of {each['trials']} recordings")
-    print(f"edge-classify --model: a mouse event in {len(found)} of {len(mice)} mouse recordings")
+
+def measure(entries: list[Entry], folder: Path) -> None:
+    learnable = [entry for entry in entries if not entry.evaluate_only]
+    outcomes = []
+    for number, tested in enumerate(folds_of(learnable), 1):
+        manifest = write_manifest(folder / f"fold{number}.csv", learnable, tested)
+        path = manifest.with_suffix(".tflite")
+        print(f"fold {number}, fit:", run("edge-train", "fit", manifest, "--out", path))
+        model = Model.load(path)
+        outcomes += evaluate(model, [each for each in learnable if each.group in tested]).outcomes
+        foreign = evaluate(model, [entry for entry in entries if entry.evaluate_only])
+        show(f"fold {number}, on other people's recorders", foreign.classes, foreign.outcomes)
+    show("All folds, on unseen groups", foreign.classes, outcomes)
+
+    last = [entry for entry in learnable if entry.group in tested and entry.label != "noise"]
+    run(
+        "edge-classify", *(each.path for each in last), "--model", path, "--out", folder / "results"
+    )
+    with (folder / "results/detections.csv").open(encoding="utf-8-sig") as stream:
+        found = {(Path(row["file"]).name, row["label"]) for row in csv.DictReader(stream)}
+    right = sum((entry.path.name, entry.label) in found for entry in last)
+    print(f"edge-classify, last fold: an event of the right label in {right} of {len(last)} files")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     audio = Path(os.environ.get("EDGE_CLASSIFY_TEST_AUDIO", "."))
     parser.add_argument("corpus", nargs="?", type=Path, default=audio / "corpus")
-    parser.add_argument("--out", type=Path, help="keep the manifests, model and report here")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--manifest-only", action="store_true")
+    parser.add_argument("--out", type=Path, help="keep the manifests, models and reports here")
+    parser.add_argument("--manifest-only", action="store_true", help="only write task.csv")
     arguments = parser.parse_args()
+    entries = task_entries(arguments.corpus)
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.out or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        write_manifest(arguments.corpus, folder / "task.csv")
-        write_manifest(arguments.corpus, folder / "pooled.csv", hold_out=False)
+        write_manifest(folder / "task.csv", [e for e in entries if not e.evaluate_only], set())
         if not arguments.manifest_only:
-            measure(folder / "task.csv", arguments.seed)
+            measure(entries, folder)
 
 
 if __name__ == "__main__":

@@ -153,8 +153,8 @@ def test_solo_keeps_one_call_whole():
 
 def test_a_short_clip_keeps_its_call_and_nothing_else_is_recorded():
     short = apply(field.ShortClip(share_of_window=(0.2, 0.2)))
-    assert np.count_nonzero(~np.isnan(short.power[:, 0])) == 51
-    assert peak(short.power) == peak(SCENE.power)
+    assert np.flatnonzero(~np.isnan(short.power[:, 0])).tolist() == list(range(51))
+    assert np.nanmax(short.power) == SCENE.power.max()
 
 
 @pytest.mark.parametrize(

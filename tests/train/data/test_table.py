@@ -26,6 +26,7 @@ def calls_in(tmp_path, text):
         "sep=;\nonset_s;offset_s;low_hz;high_hz;label;\n0,5;1,25;30.000;45.500;wood mouse;\n"
         "onset_s;offset_s;low_hz;high_hz;label;\n2;2,125;21.000;23.000;rat;\n",
         "0.5\t1.25\twood mouse\n\\\t30000\t45500\n2\t2.125\trat\n\\\t21000\t23000\n",
+        '"5e-1"\t"1.25"\t"wood mouse"\n\\\t3e4\t45500\n2\t2.125\trat\n\\\t21000\t23000\n',
         "Selection\tView\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tWho\n"
         "1\tWaveform 1\t0.5\t1.25\t0\t96000\twood mouse\n"
         "1\tSpectrogram 1\t0.5\t1.25\t30000\t45500\twood mouse\n"
@@ -42,6 +43,7 @@ def test_every_spelling_of_a_table_gives_the_same_calls(tmp_path, text):
         ('start,end,label\n"1,234","1,500",a\n', "line 2.*decimal comma or a thousands"),
         ("start,end,label\n0,5,0,7,a\n", "line 2.*5 values stand under 3"),
         ("start,end,label\n1,2,a\n0:03,0:04,a\n", "line 3.*'0:03'.*not a number"),
+        ("about 1\t2\ta\n3\t4\tb\n", "line 1.*'about 1'.*not a number"),
         ("start,end,label\n1,inf,a\n", "not a number"),
         ("start,end,label\n2,1,a\n", "cannot run from 2 s to 1 s"),
         ("start,end,label\n2,,a\n", "both a start and an end"),

@@ -16,7 +16,7 @@ from edge_classify_train.augment.scene import Backgrounds, Scene
 from edge_classify_train.augment.transform import Probability, Range, Transform, from_db
 
 _RESPONSE_KNOTS = 7
-_LOUDER_AT_MOST_DB = 6  # The faint parts of a call were never recorded, so cannot be raised.
+_LOUDER_AT_MOST_DB = 12  # The faint parts of a call were never recorded, so cannot be raised.
 _REVERBERATION_DB = 60
 _PAUSE = 0.02  # Of the loudest amplitude.
 _FRINGE_COLUMNS = 2
@@ -26,7 +26,7 @@ class Variation(Transform):
     """Another individual, or a moving one: slightly higher or lower, faster or slower."""
 
     probability: Probability = 0.8
-    max_pitch_change: float = Field(default=0.05, ge=0, le=0.5)
+    max_pitch_change: float = Field(default=0.06, ge=0, le=0.5)
     max_tempo_change: float = Field(default=0.2, ge=0, le=0.5)
 
     def __call__(self, scene: Scene, rng: np.random.Generator, backgrounds: Backgrounds) -> Scene:
@@ -77,10 +77,10 @@ class AirAbsorption(Transform):
 class Echoes(Transform):
     """One reflection, as from the ground, and the fading tail that leaves or walls return."""
 
-    probability: Probability = 0.35
+    probability: Probability = 0.45
     delay_s: Range = (0.004, 0.03)
     echo_loss_db: Range = (8, 30)
-    tail_loss_db: Range = (12, 35)
+    tail_loss_db: Range = (8, 35)
     reverberation_s: Range = (0.03, 0.3)
     """The time in which the tail falls by 60 dB."""
 
@@ -111,8 +111,8 @@ class MicrophoneResponse(Transform):
 class Mix(Transform):
     """Moves the calls to other surroundings, so that no class is known by its recorder."""
 
-    probability: Probability = 0.6
-    snr_db: Range = (18, 55)
+    probability: Probability = 0.7
+    snr_db: Range = (18, 60)
     """Of the calls' loudest cell, over the noise floor of its band."""
 
     def __call__(self, scene: Scene, rng: np.random.Generator, backgrounds: Backgrounds) -> Scene:
@@ -132,12 +132,13 @@ class Mix(Transform):
 class ShortClip(Transform):
     """Keeps only a moment around one sound, so that no class is known by its padding."""
 
-    probability: Probability = 0.1
-    share_of_window: Range = (0.04, 0.6)
+    probability: Probability = 0.2
+    share_of_window: Range = (0.02, 0.6)
+    """Short shares are drawn more often than long ones."""
 
     def __call__(self, scene: Scene, rng: np.random.Generator, backgrounds: Backgrounds) -> Scene:
         columns = scene.front_end.columns
-        length = max(4, round(columns * rng.uniform(*self.share_of_window)))
+        length = max(4, round(columns * rng.uniform(*np.cbrt(self.share_of_window)) ** 3))
         weights = np.sqrt(scene.calls.sum(axis=1, dtype=np.float64)) + TINY
         weights *= ~np.isnan(scene.ambient[:, 0])
         if not weights.any():
@@ -145,7 +146,8 @@ class ShortClip(Transform):
         centre = rng.choice(columns, p=weights / weights.sum())
         kept = (np.abs(np.arange(columns) - centre) <= length // 2)[:, None]
         calls, ambient = scene.calls * kept, np.where(kept, scene.ambient, np.float32("nan"))
-        return replace(scene, calls=calls, ambient=ambient, history=recorded(calls + ambient))
+        short = replace(scene, calls=calls, ambient=ambient, history=recorded(calls + ambient))
+        return short.rolled(-int(kept.argmax()))
 
 
 class BandLimit(Transform):

@@ -18,13 +18,8 @@ class TimeShift(Transform):
     max_s: float = Field(default=0.5, ge=0, le=60)
 
     def __call__(self, scene: Scene, rng: np.random.Generator, backgrounds: Backgrounds) -> Scene:
-        by = round(rng.uniform(-self.max_s, self.max_s) / scene.front_end.column_s)
-        return replace(
-            scene,
-            calls=np.roll(scene.calls, by, axis=0),
-            ambient=np.roll(scene.ambient, by, axis=0),
-            marks={label: np.roll(mark, by, axis=0) for label, mark in scene.marks.items()},
-        )
+        shift_s = rng.uniform(-self.max_s, self.max_s)
+        return scene.rolled(round(shift_s / scene.front_end.column_s))
 
 
 class BandStop(Transform):

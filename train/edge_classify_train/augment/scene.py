@@ -67,7 +67,8 @@ class Scene:
         """The cells of this scene's picture that are brighter than plain noise."""
         if self.front_end.level == "peak":
             return drawn > _VISIBLE_BELOW_PEAK
-        return drawn > 10 * np.log10(hiss_of(self.front_end).ceiling) / self.front_end.range_db
+        ceiling_db: Power = 10 * np.log10(hiss_of(self.front_end).ceiling)
+        return drawn > ceiling_db / self.front_end.range_db
 
     def visible(self, drawn: Picture) -> dict[str, Mask]:
         """For each label, the cells in which its calls show above everything else."""
@@ -78,6 +79,12 @@ class Scene:
         """With the whole window's power multiplied by `gain`."""
         gain = gain.astype(np.float32)
         return replace(self, calls=self.calls * gain, ambient=self.ambient * gain)
+
+    def rolled(self, columns: int) -> Self:
+        """Moved later in time, wrapping round."""
+        calls, ambient = (np.roll(part, columns, axis=0) for part in (self.calls, self.ambient))
+        marks = {label: np.roll(mark, columns, axis=0) for label, mark in self.marks.items()}
+        return replace(self, calls=calls, ambient=ambient, marks=marks)
 
     def with_noise(self, window: Power, history: Power) -> Self:
         """With another sound added, both to the window and to what surrounds it."""

@@ -32,7 +32,8 @@ from edge_classify_train.fitting.schedule import Schedule
 from edge_classify_train.networks.catalogue import build_network, for_export
 from edge_classify_train.report.finishing import finish
 
-_STEPS_AT_LEAST = 10, 100  # For each class, up to a total.
+_STEPS_FOR_EACH_CLASS = 5
+_STEPS_AT_LEAST = 25, 80  # However few or many the classes.
 _VALIDATION_SAMPLES = 32, 200  # Of each class, at least and at most.
 _CALIBRATION_SAMPLES = 200
 
@@ -88,8 +89,7 @@ def _train(
 
 def _settled(schedule: Schedule, stock: Stock) -> Schedule:
     """An epoch is one pass over the windows, but long enough to learn from a small library."""
-    per_class, in_all = _STEPS_AT_LEAST
-    least = min(per_class * (len(stock.labels) + 1), in_all)
+    least = int(np.clip(_STEPS_FOR_EACH_CLASS * (len(stock.labels) + 1), *_STEPS_AT_LEAST))
     steps = schedule.steps_per_epoch or max(least, len(stock.train) // schedule.batch_size)
     return schedule.model_copy(update={"steps_per_epoch": steps})
 

@@ -28,7 +28,8 @@ from edge_classify_train.cli import options
     "names",
     multiple=True,
     metavar="NAME",
-    help="Run only this one: depth, protocols, augmented or balance. May be repeated.",
+    help="Run only these: depth, protocols, augmented, balance; "
+    "or, with the sonotypes recipe, size, factors, transfer, start.",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Spread the runs over a Dask cluster.")
 @options.seed

@@ -21,7 +21,7 @@ from edge_classify_train.cli import options
     "--recipe",
     default="default",
     metavar="NAME|FILE.yaml",
-    help="default, macisaac, sonotypes, starter, or your own settings.",
+    help="default, macisaac, few-examples, sonotypes, starter, or your own settings.",
 )
 @options.seed
 @options.label_column

@@ -8,12 +8,23 @@ from pathlib import Path
 
 from edge_classify.errors import UserError
 from edge_classify_train.data.library import Call
-from edge_classify_train.data.table import Row, Table, column_key, read_table, read_text, table_of
+from edge_classify_train.data.table import (
+    Row,
+    Table,
+    column_key,
+    read_table,
+    tabbed_lines,
+    table_of,
+)
 
-_FILE = ("begin_path", "begin_file", "file", "path", "filename", "file_name", "filepath")
-_FILE += ("file_path", "recording")
-_LABEL = ("label", "annotation", "species", "class", "sonotype", "common_name", "species_code")
-_LABEL += ("scientific_name", "taxon", "call_type", "syllable", "category", "labels")
+_FILE = (
+    *("begin_path", "begin_file", "file", "path", "filename", "file_name", "filepath"),
+    *("file_path", "recording"),
+)
+_LABEL = (
+    *("label", "annotation", "species", "class", "sonotype", "common_name", "species_code"),
+    *("scientific_name", "taxon", "call_type", "syllable", "category", "labels"),
+)
 _STARTS = ("begin_time", "start", "begin", "onset", "start_time", "tmin")
 _ENDS = ("end_time", "end", "stop", "stop_time", "tmax", "offset")
 _LENGTHS = ("duration", "delta_time")
@@ -22,7 +33,7 @@ _HIGHS = ("high_freq", "high", "high_frequency", "max_freq", "fmax")
 _SECONDS = {"_s": 1.0, "_sec": 1.0, "_seconds": 1.0, "_ms": 0.001, "": 1.0}
 _HERTZ = {"_hz": 1.0, "_khz": 1000.0, "": 1.0}
 _RAVEN_OWN = re.compile(r"selection|view|channel|notes?|comments?|(begin|end)_.*|.*_(s|hz|db|fs|u)")
-_AUDACITY_LINE = re.compile(r"\s*\d[\d.,]*\s*\t\s*\d[\d.,]*\s*(\t.*)?")
+_NUMBER = re.compile(r"-?\d[\d.,]*([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,12 +185,11 @@ def _channel(row: Row, first: int) -> int | None:
 def _from_audacity(path: Path) -> Annotations | None:
     """Lines of start, end and label, each perhaps followed by a backslash and two frequencies."""
     body: list[tuple[int, list[str]]] = []
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        cells = [cell.strip() for cell in line.split("\t")]
-        if _AUDACITY_LINE.fullmatch(line):
-            body.append((number, [*cells, ""][:3]))
-        elif body and cells[0] == "\\":
+    for number, cells in tabbed_lines(path):
+        if body and cells[:1] == ["\\"]:
             body[-1][1][3:] = cells[1:3]
+        elif len(cells) > 1 and any(map(_NUMBER.fullmatch, cells[:2])):
+            body.append((number, [*cells, ""][:3]))
         elif body and any(cells):
             raise UserError(f"{path}, line {number}: a label needs start, end and text, with tabs.")
     if not body:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -14,6 +15,7 @@ from edge_classify_train.data.library import Entry
 
 MIN_TRAINING_EXAMPLES = 3
 _MAX_HELD_BACK = 0.5
+_PLENTY = 4, 30  # Groups, or recordings.
 _CANDIDATES = 4
 
 _Amount = NDArray[np.int_]
@@ -45,7 +47,8 @@ def split_entries(
     """Entries that the user held out are the test, less any whose group is learned from.
 
     Of every class, training keeps three examples and at least half of the recordings and of the
-    groups, so a small class may be missing from validation and test.
+    groups, so a small class may be missing from the test. Validation, which a handful of
+    recordings cannot do well, takes only from classes that keep plenty.
     """
     groups: dict[str, dict[str, _Amount]] = defaultdict(dict)
     for entry in entries:
@@ -54,8 +57,8 @@ def split_entries(
             own[label] = own.get(label, np.array([1, 0, 0])) + np.array([0, 1, examples])
     unseen = tuple(entry for entry in held_out if entry.group not in groups)
     pool = _Pool(groups, seed)
-    validation = pool.take(shares.validation)
     test = set() if unseen else pool.take(shares.test)
+    validation = pool.take(shares.validation, only_from_plenty=True)
     held = validation | test
     return Split(
         tuple(entry for entry in entries if entry.group not in held),
@@ -82,15 +85,16 @@ class _Pool:
                 self._totals[label] += amount
                 self._holding[label].append(names[index])
 
-    def take(self, share: float) -> set[str]:
+    def take(self, share: float, only_from_plenty: bool = False) -> set[str]:
         """Groups that make up about this share of each class, served from the rarest class up."""
         chosen: set[str] = set()
         taken = _nothing()
+        can_spare = partial(self._can_spare, only_from_plenty=only_from_plenty)
         for label in sorted(self._holding, key=lambda label: (len(self._holding[label]), label)):
-            spare = filter(self._can_spare, self._holding[label])
+            spare = filter(can_spare, self._holding[label])
             choices: list[str] = []
             while (reached := self._share(label, taken[label])) < share:
-                choices = list(filter(self._can_spare, choices))
+                choices = list(filter(can_spare, choices))
                 choices += islice(spare, _CANDIDATES - len(choices))
                 if not choices:
                     break
@@ -110,12 +114,15 @@ class _Pool:
         """Of the class's groups or of its recordings, whichever is more."""
         return float((amount / self._totals[label])[:2].max())
 
-    def _can_spare(self, group: str) -> bool:
-        return group not in self._gone and all(
-            self._share(label, given := self._given[label] + amount) <= _MAX_HELD_BACK
-            and (self._totals[label] - given)[2] >= MIN_TRAINING_EXAMPLES
-            for label, amount in self._groups[group].items()
-        )
+    def _can_spare(self, group: str, only_from_plenty: bool) -> bool:
+        for label, amount in self._groups[group].items():
+            given = self._given[label] + amount
+            kept = self._totals[label] - given
+            if self._share(label, given) > _MAX_HELD_BACK or kept[2] < MIN_TRAINING_EXAMPLES:
+                return False
+            if only_from_plenty and (kept[:2] < _PLENTY).all():
+                return False
+        return group not in self._gone
 
     def _excess(self, group: str, taken: dict[str, _Amount], share: float) -> float:
         """How far this group would carry its classes past their share."""

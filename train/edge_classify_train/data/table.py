@@ -67,18 +67,18 @@ def column_key(heading: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", heading.casefold()))
 
 
-def read_text(path: Path) -> str:
+def _lines(path: Path) -> list[str]:
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise UserError(f"{path}: a table may hold {MAX_TABLE_BYTES // 10**6} MB. Split it up.")
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
     except UnicodeDecodeError as error:
         raise UserError(f"{path}: this is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
 
 
 def read_table(path: Path, is_header: Callable[[Collection[str]], bool]) -> Table | None:
     """The rows under the first line whose columns satisfy `is_header`; None if no line does."""
-    lines = io.StringIO(read_text(path)).readlines()
+    lines = _lines(path)
     try:
         for above, line in enumerate(lines[:_MAX_LINES_ABOVE_HEADER]):
             for delimiter in _DELIMITERS:
@@ -90,6 +90,11 @@ def read_table(path: Path, is_header: Callable[[Collection[str]], bool]) -> Tabl
     except csv.Error as error:
         raise UserError(f"{path}: {error}. Look for a stray quotation mark.") from error
     return None
+
+
+def tabbed_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """The numbered lines of a file that has tabs and no header."""
+    return _split(_lines(path), "\t")
 
 
 def table_of(

@@ -78,7 +78,7 @@ def evaluate(model: Model, entries: Sequence[Entry]) -> Evaluation:
                 for trial in trials
                 if label_key(trial.label) in index_of
             ]
-    return Evaluation(classes, outcomes, _metrics(classes, outcomes), left_out)
+    return Evaluation(classes, outcomes, metrics_of(classes, outcomes), left_out)
 
 
 def evaluate_library(model: Model, library: Library) -> tuple[Evaluation, Metrics]:
@@ -122,7 +122,7 @@ def _outcome(
     return Outcome(trial, truth, predicted, scores, float(trial.peaks_s[columns[shown]]))
 
 
-def _metrics(classes: list[str], outcomes: list[Outcome]) -> Metrics | None:
+def metrics_of(classes: list[str], outcomes: list[Outcome]) -> Metrics | None:
     if not outcomes:
         return None
     return measure(

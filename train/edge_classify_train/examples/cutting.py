@@ -38,7 +38,8 @@ def cut(entry: Entry, front_end: FrontEnd, cache: Path, file: BinaryIO) -> Cut:
     recording = open_entry(entry, front_end.min_sample_rate)
     stream = PowerStream(recording, front_end, entry.channel, digest)
     whole = None if entry.calls else entry.label
-    result, met = Cut(), set()
+    result = Cut()
+    met: set[Call] = set()
     searched: list[tuple[Piece, list[Sound]]] = []
     quiet: list[Example] = []
     for first_column, power in _pieces(stream, front_end):

@@ -88,7 +88,8 @@ class Example:
             return self.first_column  # Beside a quiet window there may be a call.
         else:
             bounds = self.first_column - columns // 2, self.first_column + columns // 2
-        least, most = np.clip(bounds, *sorted((0, self.piece.columns - columns)))
+        earliest, latest = sorted((0, self.piece.columns - columns))
+        least, most = np.clip(bounds, earliest, latest)
         return int(rng.integers(least, most + 1))
 
     def _masks(self, first: int, front_end: FrontEnd) -> dict[str, Mask]:

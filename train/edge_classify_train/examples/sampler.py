@@ -26,7 +26,7 @@ class _Urn:
         self._totals = np.cumsum([sizes[example.entry.group] ** -0.5 for example in examples])
 
     def draw(self, rng: np.random.Generator) -> Example:
-        return self.examples[np.searchsorted(self._totals, rng.random() * self._totals[-1])]
+        return self.examples[int(np.searchsorted(self._totals, rng.random() * self._totals[-1]))]
 
 
 class Sampler:

@@ -95,7 +95,7 @@ def measure(
         }
         per_class[name] = ClassMetrics(
             trials,
-            len({groups[trial] for trial in np.flatnonzero(true == index)}),
+            len({groups[trial] for trial in np.flatnonzero(true == index).tolist()}),
             {key: from_draws(by_class[index][key], out_of.get(key)) for key in PER_CLASS},
         )
     return Metrics(overall, per_class, confusion.tolist())

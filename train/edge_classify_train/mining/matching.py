@@ -43,7 +43,7 @@ def _box_sums(values: Picture, shape: tuple[int, ...]) -> NDArray[np.float64]:
     totals = np.zeros((len(values) + 1, values.shape[1] + 1))
     totals[1:, 1:] = values.cumsum(axis=0, dtype=float).cumsum(axis=1)
     rows = totals[shape[0] :] - totals[: -shape[0]]
-    return rows[:, shape[1] :] - rows[:, : -shape[1]]
+    return np.asarray(rows[:, shape[1] :] - rows[:, : -shape[1]])
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +101,7 @@ class Matcher:
 
     def _reach(self, band: int) -> int:
         edges_hz = self.front_end.band_edges_hz
-        return round(self.pitch_range * edges_hz[band] / (edges_hz[band + 1] - edges_hz[band]))
+        return round(self.pitch_range * float(edges_hz[band] / np.diff(edges_hz)[band]))
 
 
 def _best_of_overlapping(candidates: list[Candidate]) -> list[Candidate]:

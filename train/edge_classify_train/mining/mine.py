@@ -2,28 +2,23 @@
 
 import heapq
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from edge_classify.audio.limits import BadAudio
 from edge_classify.errors import UserError
-from edge_classify.export.spreadsheet import write_csv
 from edge_classify.recorders.discovery import ANY_AUDIO_NAME, discover
 from edge_classify.recorders.guano import guano_wav
 from edge_classify_train.console import console, progress_bar, show_left_out
 from edge_classify_train.data.audio import open_entry, sample_rate_of
 from edge_classify_train.data.library import Entry, LeftOut
+from edge_classify_train.data.selections import Selection, write_selections
 from edge_classify_train.mining.matching import Candidate, Matcher
 
 MAX_CANDIDATES = 100_000
 TABLE_NAME = "candidates.selections.txt"
 _CLIP_S = 1.0
-_COLUMNS = (
-    *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)"),
-    *("Low Freq (Hz)", "High Freq (Hz)", "Begin Path", "File Offset (s)"),
-    *("Annotation", "Score", "Template"),
-)
+_NOTES = "Annotation", "Score", "Template"
 
 
 def mine(
@@ -42,7 +37,7 @@ def mine(
     left_out = [LeftOut(each.path, each.reason) for each in discovery.unreadable_folders]
     found = search_all(matcher, entries, left_out)
     ranked = heapq.nlargest(MAX_CANDIDATES, found, key=lambda each: each.score)
-    _write_table(ranked, out / TABLE_NAME)
+    write_selections(out / TABLE_NAME, _NOTES, list(map(_selection, ranked)))
     for rank, candidate in enumerate(ranked[:clips], 1):
         _write_clip(candidate, rank, out)
     show_left_out(left_out)
@@ -68,26 +63,10 @@ def search_all(
             advance()
 
 
-def _write_table(ranked: list[Candidate], path: Path) -> None:
-    """Selections are numbered by rank. Times are Raven's: as stored, and running on over files."""
-    by_file = defaultdict(list)
-    for rank, each in enumerate(ranked, 1):
-        by_file[each.recording.path].append((rank, each))
-    rows, elapsed_s = {}, 0.0
-    for file, own in sorted(by_file.items()):
-        recording = own[0][1].recording
-        for rank, each in own:
-            start_s, end_s = map(recording.stored_s, (each.start_s, each.end_s))
-            rows[rank] = [
-                *(rank, "Spectrogram 1", each.channel + 1),
-                *(round(elapsed_s + start_s, 6), round(elapsed_s + end_s, 6)),
-                *(round(hz / recording.time_expansion, 1) for hz in (each.low_hz, each.high_hz)),
-                *(str(file), round(start_s, 6)),
-                *(each.template.label, round(each.score, 3), each.template.name),
-            ]
-        elapsed_s += recording.stored_s(recording.duration_s or 0)
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
-        write_csv(stream, _COLUMNS, (rows[rank] for rank in sorted(rows)), delimiter="\t")
+def _selection(each: Candidate) -> Selection:
+    notes = each.template.label, round(each.score, 3), each.template.name
+    box = each.start_s, each.end_s, each.low_hz, each.high_hz
+    return Selection(each.recording, each.channel, *box, notes)
 
 
 def _write_clip(candidate: Candidate, rank: int, out: Path) -> None:

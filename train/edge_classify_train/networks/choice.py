@@ -2,11 +2,11 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from edge_classify.config.loading import FilePath, Section
 
-NetworkName = Literal[
+_Name = Literal[
     "slim",
     "conv2",
     "conv3",
@@ -21,6 +21,7 @@ NetworkName = Literal[
     "resnet50",
     "resnet50_rgb",
 ]
+NetworkName = Annotated[_Name, BeforeValidator(lambda name: str(name).casefold())]
 _Side = Annotated[int, Field(ge=8, le=1024)]
 
 

@@ -7,9 +7,9 @@ A method is a package of this one. Its `recipe` module has a subclass of `BaseRe
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from edge_classify.config.loading import Section, load_yaml
 from edge_classify.detect.front_end import FrontEnd
@@ -18,7 +18,10 @@ from edge_classify.errors import UserError
 from edge_classify_train.fitting.job import Job
 from edge_classify_train.fitting.schedule import Schedule
 
-Method = Literal["classifier", "starter", "sonotypes"]
+Method = Annotated[
+    Literal["classifier", "starter", "sonotypes"],
+    BeforeValidator(lambda name: str(name).casefold()),
+]
 _BUILT_IN = Path(__file__).parent
 
 
