@@ -50,18 +50,19 @@ FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
 
 def load_yaml(path: Path, model: type[_Model]) -> _Model:
     """Read `path` as `model`, or raise UserError with the line and key of every mistake."""
-    document = _Document(path)
+    document = _Document(path, model)
     values = document.read()
     try:
         return model.model_validate(values, context={"folder": path.absolute().parent})
     except ValidationError as error:
-        problems = [document.describe(problem, model) for problem in error.errors()]
+        problems = [document.describe(problem) for problem in error.errors()]
         raise UserError("\n".join(problems[:20])) from None
 
 
 @dataclass
 class _Document:
     path: Path
+    model: type[BaseModel]
     lines: dict[_Place, int] = field(default_factory=dict)
 
     def read(self) -> Any:
@@ -78,8 +79,8 @@ class _Document:
             raise self._too_large() from None
         return {} if root is None else self._value(root, ())
 
-    def describe(self, problem: ErrorDetails, model: type[BaseModel]) -> str:
-        place = problem["loc"]
+    def describe(self, problem: ErrorDetails) -> str:
+        place, model = problem["loc"], self.model
         advice = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
             allowed = _keys_at(model, place[:-1])
@@ -114,7 +115,7 @@ class _Document:
             ) from None
         if len(text) > MAX_BYTES:
             raise self._too_large()
-        return text
+        return text.replace("\N{NO-BREAK SPACE}", " ")  # From text copied off a web page.
 
     def _too_large(self) -> UserError:
         return UserError(
@@ -138,13 +139,17 @@ class _Document:
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise UserError(self._at(place, "a key must be a plain word"))
+            is_blank = value.value == "" and not getattr(value, "style", None)
+            if is_blank and node.flow_style:  # Perhaps the tail of a password with a comma in it.
+                raise UserError(self._at(place, "needs 'key: value' between each pair of commas"))
             here = (*place, key.value)
             if here in self.lines:
                 again = key.start_mark.line + 1
                 raise UserError(self._at(here, f"given again on line {again}; keep one of them"))
             self.lines[here] = key.start_mark.line + 1
             converted = self._value(value, here)
-            if converted is not None or value.value:  # A key left blank keeps its default.
+            keeps_its_default = is_blank and key.value in _keys_at(self.model, place)
+            if not keeps_its_default:
                 yield key.value, converted
 
 

@@ -24,11 +24,12 @@ def _time_of_day(value: object) -> time:
     raise ValueError("must be a time on the 24-hour clock, such as 20:30")
 
 
+Mode = Annotated[Literal["always", "hours", "night"], BeforeValidator(lambda v: str(v).lower())]
 TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
 
 
 class ScheduleSettings(Section):
-    mode: Literal["always", "hours", "night"] = "always"
+    mode: Mode = "always"
     start: TimeOfDay | None = None
     end: TimeOfDay | None = None
     minutes_before_sunset: float = Field(default=30, ge=-360, le=360)

@@ -1,5 +1,6 @@
 """Sorting what a microphone delivers into runs of audio and the gaps between them."""
 
+import math
 from dataclasses import replace
 
 from edge_classify.audio.microphone import Arrival, Capture
@@ -24,12 +25,12 @@ class Ear:
         self._run: Run | None = None
         self._accounted_s: float | None = None
         self._flat_s = 0.0
+        self._skip_until_s = -math.inf
 
     def take(self, capture: Capture, arrival: Arrival) -> State | None:
         """Analyse a block, and return the state that it shows, if it shows one."""
-        try:
-            samples = capture.ring.copy(arrival.start, arrival.end)
-        except OverwrittenError:
+        samples = self._read(capture, arrival)
+        if samples is None:
             self.miss(GapCause.OVERRUN, arrival.uptime_s)
             return None
         if arrival.after_overrun or (self._run and not self._run.sample_clock.follows(arrival)):
@@ -70,6 +71,17 @@ class Ear:
     def cut_stretch(self) -> None:
         if self._run:
             self._run.cut()
+
+    def _read(self, capture: Capture, arrival: Arrival) -> Samples | None:
+        if arrival.uptime_s < self._skip_until_s:
+            return None
+        try:
+            return capture.ring.copy(arrival.start, arrival.end)
+        except OverwrittenError:
+            # Skip to the present. Chasing the ring's tail would yield scraps too short to judge.
+            behind_s = (capture.ring.end - arrival.end) / capture.sample_rate
+            self._skip_until_s = arrival.uptime_s + behind_s
+            return None
 
     def _analyse(self, capture: Capture, arrival: Arrival, sound: Samples) -> None:
         self._run = self._run or Run(capture, self._model, self._ledger, arrival)

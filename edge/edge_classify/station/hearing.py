@@ -9,7 +9,7 @@ from scipy.fft import rfft
 Samples = NDArray[np.int16]
 
 FULL_SCALE = 32768
-RESAMPLED_BELOW_HZ = 30_000  # 24 kHz, and the slope of a resampler's filter.
+RESAMPLED_BELOW_HZ = 36_000  # 24 kHz, and the slope of a resampler's filter.
 _FLAT_S = 0.02
 _CLIPPED_SHARE = 0.01
 _ROUNDING_POWER = 1 / 12  # Of 16-bit samples; what is left where a filter has removed all else.

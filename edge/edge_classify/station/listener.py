@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 from collections.abc import Callable
 from datetime import UTC, datetime
 
@@ -171,7 +170,6 @@ class Listener:
             post=self._post,
             boot=self._boot,
             uptime_s=self._clock.uptime_s(),
-            pid=os.getpid(),
             condition=self.condition,
             level_dbfs=self._ear.hearing.level_dbfs,
             will_return=will_return,

@@ -16,6 +16,8 @@ from edge_classify.store.stretches import Stretch
 
 CLIP_LEAD_S = 1.0
 CLIP_TAIL_S = 0.25
+_ADRIFT_S = 0.25
+_SETTLING_S = 2.0  # The first blocks often come in a burst.
 _LONGEST_WAIT_S = 60  # From an event's start until the detector delivers it, generously.
 
 
@@ -45,7 +47,7 @@ class Run:
         self._is_cut = True
 
     def feed(self, samples: Samples, *, is_effort: bool) -> None:
-        if self._is_cut or self._stretches[max(self._stretches)].is_effort != is_effort:
+        if self._is_cut or not self._can_extend(is_effort):
             self._begin_stretch(is_effort)
         self._end_frame += len(samples)
         first = max(self._stretches)
@@ -55,6 +57,12 @@ class Run:
 
     def finish(self) -> None:
         self._note(self._detector.finish())
+
+    def _can_extend(self, is_effort: bool) -> bool:
+        latest = self._stretches[max(self._stretches)]
+        error_s = abs(self.end_s - self.sample_clock.uptime_s(self._end_frame))
+        is_adrift = error_s > _ADRIFT_S and latest.duration_s > _SETTLING_S
+        return latest.is_effort == is_effort and not is_adrift
 
     def _begin_stretch(self, is_effort: bool) -> None:
         self._stretches = {

@@ -19,7 +19,7 @@ from edge_classify.station.clock import Clock, SystemClock
 from edge_classify.station.courier import Courier
 from edge_classify.station.listener import Listener, OpenCapture
 from edge_classify.station.scribe import Scribe
-from edge_classify.station.state import State, read_heartbeat
+from edge_classify.station.state import LOCK_NAME, State, read_heartbeat
 from edge_classify.station.systemd import notify
 from edge_classify.store.analyses import Method
 from edge_classify.store.database import open_store
@@ -36,7 +36,7 @@ def listen(settings: Settings, duration_s: float | None = None) -> None:
     """Run a station until SIGTERM or Ctrl-C, or for `duration_s`."""
     model = station_model(settings)
     refusal = f"Another listener is using {settings.out}. Stop it, or give this one another --out."
-    with sole_use(settings.out / "listen.lock", refusal):
+    with sole_use(settings.out / LOCK_NAME, refusal):
         clock = station_clock(settings)
 
         def open_microphone(name: str | None) -> Microphone:

@@ -9,6 +9,8 @@ from edge_classify.store.database import Store
 from edge_classify.store.station_notes import read_note, write_note
 from edge_classify.store.stretches import Boot, Post
 
+LOCK_NAME = "listen.lock"
+
 
 class State(StrEnum):
     STARTING = "starting"
@@ -53,7 +55,6 @@ class Heartbeat(BaseModel, frozen=True):
     post: Post
     boot: Boot
     uptime_s: float
-    pid: int
     condition: Condition
     level_dbfs: float | None = None
     will_return: bool = True  # False after a run of fixed duration: what follows is no outage.

@@ -1,7 +1,8 @@
 """How a station is doing, read from its results folder."""
 
-import os
 import shutil
+import time
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
@@ -9,9 +10,9 @@ from pydantic import BaseModel
 
 from edge_classify.errors import UserError
 from edge_classify.recorders.clock import survey_night
-from edge_classify.station.clock import Clock, SystemClock
-from edge_classify.station.state import Condition, Heartbeat, State, read_heartbeat
+from edge_classify.station.state import LOCK_NAME, Condition, Heartbeat, State, read_heartbeat
 from edge_classify.store.database import Store, open_store
+from edge_classify.store.lock import sole_use
 from edge_classify.store.outbox import backlog
 
 _OVERDUE_S = 60
@@ -48,9 +49,8 @@ def read_status(folder: Path) -> Status:
                 f"No station has listened into {folder}. Give the --out or --config that "
                 "`edge-classify listen` uses."
             )
-        clock = SystemClock()
-        now = clock.boot().time + clock.uptime_s()
-        return station_status(store, heartbeat, _true_condition(heartbeat, clock), now)
+        now = time.time()
+        return station_status(store, heartbeat, _true_condition(heartbeat, folder, now), now)
 
 
 def station_status(store: Store, heartbeat: Heartbeat, condition: Condition, now: float) -> Status:
@@ -98,24 +98,16 @@ def status_lines(status: Status) -> list[str]:
     return [f"{name:<12}{value}" for name, value in rows.items()]
 
 
-def _true_condition(heartbeat: Heartbeat, clock: Clock) -> Condition:
+def _true_condition(heartbeat: Heartbeat, folder: Path, now: float) -> Condition:
     """A listener that died or hung could not say so: its last word is not to be believed."""
     if heartbeat.condition.state == State.STOPPED:
         return heartbeat.condition
-    if heartbeat.boot.id != clock.boot().id or not _is_alive(heartbeat.pid):
-        return Condition(State.STOPPED, "The listener is not running on this computer.")
-    if (silent_s := clock.uptime_s() - heartbeat.uptime_s) > _OVERDUE_S:
+    with suppress(UserError), sole_use(folder / LOCK_NAME, "A listener holds it."):
+        return Condition(State.STOPPED, "The listener is not running. It crashed or lost power.")
+    if (silent_s := now - heartbeat.unix_time) > _OVERDUE_S:
         detail = f"The listener has stored nothing for {_span(silent_s)}. Check the disk."
         return Condition(State.STALLED, detail)
     return heartbeat.condition
-
-
-def _is_alive(pid: int) -> bool:
-    try:
-        os.getpgid(pid)
-    except ProcessLookupError:
-        return False
-    return True
 
 
 def _last_audio(store: Store, recorder: str) -> datetime | None:

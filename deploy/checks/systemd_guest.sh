@@ -1,0 +1,154 @@
+#!/bin/bash
+# The part of systemd.sh that runs inside the virtual machine. It formats that machine's USB disks.
+set -euo pipefail
+grep --quiet systemd.unit=check.service /proc/cmdline || {
+    echo "Run systemd.sh instead." >&2
+    exit 2
+}
+trap 'echo "FAILED at line $LINENO: $BASH_COMMAND"; journalctl -n 60 -u "edge-classify*"' ERR
+set -E
+
+INSTALL=/check/deploy/install.sh
+SETTINGS=/etc/edge-classify/station.yaml
+
+passed() { echo "ok (${SECONDS} s): $*"; }
+unit() { systemctl show --value --property "$2" "$1"; }
+logged() { [[ $(journalctl -u "$1" --output cat) == *"$2"* ]]; }
+fails() { ! "$@"; }
+
+eventually() {
+    for _ in $(seq 300); do
+        "$@" && return
+        sleep 3
+    done
+    return 1
+}
+
+# stored CONDITION: whether an SQL condition holds in the station's results.
+stored() {
+    runuser -u edge-classify -- python3 -c '
+import sqlite3, sys
+db = sqlite3.connect("/var/lib/edge-classify/detections.sqlite", timeout=60)
+sys.exit(not db.execute("SELECT " + sys.argv[1]).fetchone()[0])' "$1"
+}
+
+usb_disk() { realpath /dev/disk/by-id/usb-QEMU_QEMU_HARDDISK_"$1"-0:0; }
+
+# prepare NAME MKFS PARTITIONS: partition a disk and put a recorder's files on it.
+prepare() {
+    local disk
+    disk=$(usb_disk "$1")
+    printf ',100M,c\n,,83\n' | head -n "$3" | sfdisk --quiet "$disk"
+    udevadm settle
+    "$2" "${disk}1" >/dev/null
+    mount "${disk}1" /mnt
+    cp -r /check/card/. /mnt
+    umount /mnt
+}
+
+# plug NAME bind|unbind: to the kernel, the same as putting the plug in or pulling it out.
+plug() {
+    local port
+    port=$(dirname "$(grep -lx "$1" /sys/bus/usb/devices/*/serial)")
+    basename "$port":1.0 >"/sys/bus/usb/drivers/usb-storage/$2"
+}
+
+udevadm settle
+prepare card mkfs.vfat 1
+prepare exfat mkfs.exfat 1
+prepare system mkfs.vfat 2
+mkfs.ext4 -q "$(usb_disk system)2"
+udevadm settle
+card_sum=$(md5sum <"$(usb_disk card)")
+for name in card exfat system; do plug $name unbind; done
+
+$INSTALL --wheels /check/wheels
+systemctl is-active --quiet edge-classify.service edge-classify-batch.timer
+systemd-analyze verify /etc/systemd/system/edge-classify{,-batch}.service
+[ "$(stat -c %U "/proc/$(unit edge-classify MainPID)")" = edge-classify ]
+eventually logged edge-classify "unplugged:"
+passed "installed offline; the service is ready, unprivileged, and says that it has no microphone"
+
+mkdir /run/systemd/system/edge-classify.service.d
+printf '[Service]\nWatchdogSec=45\n' >/run/systemd/system/edge-classify.service.d/sooner.conf
+printf 'site: Guest\nmicrophone: {device: ",1)", sample_rate: 192000}\n' >>$SETTINGS
+systemctl daemon-reload
+systemctl restart edge-classify
+eventually logged edge-classify "Watchdog timeout"
+passed "the watchdog restarts a station that hears nothing"
+
+# ALSA's loopback card is a hardware device: what is played into its device 0 is heard on 1.
+/opt/edge-classify/current/bin/python -c '
+import numpy as np
+from edge_classify.batch import demo_sounds as sounds
+sounds.SAMPLE_RATE, rng = 192_000, np.random.default_rng(0)
+sound = sounds.background(rng, 10) + sounds.bat_pass(rng, 10)
+np.tile((sound * 32767).astype("<i2"), 6).tofile("/check/bats.raw")'
+modprobe snd-aloop pcm_substreams=1
+udevadm settle
+systemd-run --quiet --unit player --property Restart=always \
+    aplay -D hw:Loopback,0 -t raw -f S16_LE -r 192000 -B 2000000 /check/bats.raw
+eventually stored "count(*) FROM current_events WHERE label = 'bat' AND clip IS NOT NULL"
+listener=$(unit edge-classify MainPID)
+sleep 60
+[ "$(unit edge-classify MainPID)" = "$listener" ]
+edge-station status
+passed "a microphone plugged in later is found, a bat is stored, and the watchdog is fed"
+
+rm -r /run/systemd/system/edge-classify.service.d
+systemctl daemon-reload
+edge-station doctor | tee /check/doctor.txt || true
+grep --quiet "^ok  *microphone .*(hw:" /check/doctor.txt
+grep --quiet "^ok  *clock" /check/doctor.txt
+systemctl is-active --quiet edge-classify
+stored "count(*) FROM recordings WHERE source = 'live' AND NOT doubtful_clock"
+passed "the doctor borrows the microphone, and the service trusts the clock chip"
+
+plug system bind
+eventually logged 'edge-classify-mount@*' "has a file system that no recorder writes"
+fails findmnt "$(usb_disk system)1"
+passed "a USB disk laid out like the Pi's own is left alone"
+
+plug card bind
+eventually stored "count(*) FROM current_events WHERE source = 'file'"
+volume=$(basename "$(usb_disk card)1")
+[[ $(findmnt --noheadings --output OPTIONS "/media/edge-classify/$volume") == ro,* ]]
+eventually logged "edge-classify-card@$volume" Finished
+[ "$(md5sum <"$(usb_disk card)")" = "$card_sum" ]
+plug card unbind
+eventually fails findmnt --noheadings "/media/edge-classify/$volume" >/dev/null
+systemctl is-active --quiet edge-classify
+passed "a FAT card is mounted read-only, classified beside the listener, unchanged, and let go"
+
+systemctl stop player edge-classify
+[ "$(unit edge-classify Result)" = success ]
+passed "SIGTERM stops it cleanly"
+
+plug exfat bind
+eventually findmnt --types exfat --options ro >/dev/null
+cp -r /check/card /srv/edge-classify/inbox/
+systemctl start edge-classify-batch.service
+stored "count(*) FROM recordings WHERE path LIKE '/srv/edge-classify/inbox/%' OR path LIKE '/media/%'"
+logged edge-classify-batch Finished
+passed "an exFAT card is mounted too, and the nightly batch runs"
+
+before=$(md5sum $SETTINGS && readlink /opt/edge-classify/current)
+mkdir /check/incomplete
+cp /check/wheels/edge_classify-*.whl /check/incomplete
+fails $INSTALL --wheels /check/incomplete 2>/dev/null
+[ "$(md5sum $SETTINGS && readlink /opt/edge-classify/current)" = "$before" ]
+before=$(md5sum $SETTINGS)
+$INSTALL --wheels /check/wheels
+[ "$(md5sum $SETTINGS)" = "$before" ]
+[ "$(find /opt/edge-classify -maxdepth 1 -name 'release-*' | wc -l)" = 1 ]
+systemctl is-active --quiet edge-classify
+passed "a failed upgrade changes nothing, and a good one keeps the settings"
+
+$INSTALL --uninstall
+[ ! -e /opt/edge-classify ]
+[ -z "$(systemctl list-unit-files --no-legend 'edge-classify*' || true)" ]
+fails findmnt --types exfat
+[ "$(md5sum $SETTINGS)" = "$before" ]
+stored "count(DISTINCT source) = 2 FROM current_events"
+passed "uninstalling keeps the settings and every result"
+echo "All checks passed."

@@ -1,0 +1,197 @@
+"""The real program, capturing through PortAudio and ALSA from a private PulseAudio server."""
+
+import json
+import signal
+import socket
+import sqlite3
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+from ctypes.util import find_library
+
+import numpy as np
+import pytest
+import soundfile
+
+from edge_classify.store.database import DATABASE_NAME
+from tests.support.replay import RATE, night_sound, rows
+from tests.support.servers import PATIENCE_S, SoundServer, Webhook, wait_for
+from tests.support.wavs import hiss
+
+pytestmark = pytest.mark.skipif(not find_library("portaudio"), reason="PortAudio is not installed")
+
+PROGRAM = [sys.executable, "-m", "edge_classify"]
+WINDOW_HOP_S = 0.5
+
+
+class Station:
+    def __init__(self, folder, server):
+        self.server = server
+        self.out = folder / "results"
+        self.log = folder / "log"
+        self.config = folder / "station.yaml"
+        self.configure()
+
+    def configure(self, **settings):
+        usual = {"out": "results", "microphone": {"sample_rate": RATE}}
+        self.config.write_text(json.dumps(usual | settings))
+
+    def command(self, *words):
+        return subprocess.run(
+            [*PROGRAM, *words, "--config", self.config],
+            env=self.server.environment,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE_S,
+        )
+
+    @contextmanager
+    def listening(self, **environment):
+        command = [*PROGRAM, "listen", "--config", self.config]
+        with self.log.open("w") as log:
+            process = subprocess.Popen(
+                command, env=self.server.environment | environment, stderr=log
+            )
+        try:
+            wait_for(lambda: "flat:" in self.log.read_text(), "the silence to be noticed")
+            yield process
+            process.terminate()
+            assert process.wait(PATIENCE_S) in (0, -signal.SIGKILL), self.log.read_text()
+        finally:
+            process.kill()
+            process.wait()
+
+    def rows(self, query):
+        with suppress(sqlite3.OperationalError):
+            return rows(self.out, query) if (self.out / DATABASE_NAME).exists() else []
+        return []
+
+    def effort_s(self):
+        return sum(row["analysed_s"] for row in self.rows("SELECT analysed_s FROM analyses"))
+
+    def status(self):
+        return json.loads(self.command("status", "--json").stdout)
+
+
+@pytest.fixture
+def station(tmp_path):
+    with SoundServer(RATE) as server:
+        yield Station(tmp_path, server)
+
+
+def real_calls(folder):
+    """Mouse whistles, then a bat, both recorded at 250 kHz."""
+    mouse, rate = soundfile.read(
+        folder / "corpus/train/small_mammal/amvoc/rec_1.flac", 3 * RATE, dtype="int16"
+    )
+    [bat_file] = folder.glob("corpus/evaluate/bat/*/XC838116*")
+    bat, bat_rate = soundfile.read(bat_file, dtype="int16")
+    assert rate == bat_rate == RATE
+    return np.concatenate([mouse, bat])
+
+
+def test_real_calls_give_the_same_events_live_as_in_a_batch(station, real_audio, tmp_path):
+    sound = real_calls(real_audio)
+
+    def heard_unbroken():
+        """An overloaded computer can break the playback, and then it is played again."""
+        before = station.rows("SELECT coalesce(max(id), 0) AS id FROM recordings")[0]["id"]
+        station.server.play(sound).wait(PATIENCE_S)
+        wait_for(lambda: station.log.read_text().splitlines()[-1].startswith("flat"), "the end")
+        stretches = station.rows(f"SELECT * FROM recordings WHERE id > {before}")
+        is_whole = stretches and abs(stretches[0]["duration_s"] - len(sound) / RATE) < 0.05
+        return is_whole and stretches[0]["id"]
+
+    with station.listening():
+        stretch = wait_for(heard_unbroken, "an unbroken playback")
+    soundfile.write(tmp_path / "played.wav", sound, RATE)
+    batch = [*PROGRAM, tmp_path / "played.wav", "--out", tmp_path / "batch"]
+    subprocess.run(batch, check=True, capture_output=True)
+    query = "SELECT * FROM current_events WHERE recording_id = ? ORDER BY label, offset_s"
+    expected, live = rows(tmp_path / "batch", query, 1), rows(station.out, query, stretch)
+    assert expected
+    assert [event["label"] for event in live] == [event["label"] for event in expected]
+    for column in ("offset_s", "duration_s"):
+        values = [event[column] for event in expected]
+        assert [event[column] for event in live] == pytest.approx(values, abs=WINDOW_HOP_S)
+
+
+def test_listening_resumes_after_the_sound_server_is_killed(station):
+    bats = "SELECT * FROM events WHERE label = 'bat'"
+    with station.listening():
+        station.server.play(np.tile(night_sound(2), 100))
+        wait_for(lambda: station.effort_s() > 1, "audio")
+        station.server.kill()
+        outage = "SELECT * FROM gaps WHERE cause IN ('unplugged', 'stalled', 'unusable')"
+        wait_for(lambda: station.rows(outage), "a gap")
+        status = station.status()
+        assert (status["healthy"], status["state"] != "stopped") == (False, True)
+        assert not station.rows(bats)
+        station.server.start()
+        station.server.play(np.tile(night_sound(3, 0.5), 60))
+        wait_for(lambda: station.rows(bats), "a bat")
+    assert sum(gap["duration_s"] for gap in station.rows(outage)) > 1
+    assert station.log.read_text().count("unplugged:") == 1
+
+
+def test_systemd_is_told_of_start_progress_and_stop_and_alerts_leave(station):
+    address = str(station.server.folder / "notify")
+    with Webhook() as webhook, socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(address)
+        systemd.settimeout(PATIENCE_S)
+        station.configure(alerts={"rules": [{"label": "bat"}], "webhook": {"url": webhook.url}})
+        with station.listening(NOTIFY_SOCKET=address) as process:
+            assert systemd.recv(999) == b"READY=1"
+            second = station.command("listen")
+            assert (second.returncode, "Another listener" in second.stderr) == (1, True)
+            station.server.play(np.tile(night_sound(3, 0.5), 60))
+            while (message := systemd.recv(999)) and b"WATCHDOG=1" not in message:
+                pass
+            assert message.startswith(b"STATUS=listening")
+            wait_for(lambda: [sent for sent in webhook.accepted if sent["kind"] == "alert"], "it")
+            systemd.setblocking(False)
+            with suppress(BlockingIOError):
+                while systemd.recv(999):
+                    pass
+            systemd.settimeout(PATIENCE_S)
+            process.terminate()
+            while systemd.recv(999) != b"STOPPING=1":
+                pass
+            assert process.wait(PATIENCE_S) == 0
+    assert station.status()["state"] == "stopped"
+    assert "s3cret" not in station.log.read_text()
+
+
+def test_after_kill_9_status_says_so_and_the_next_run_stores_the_outage(station):
+    with station.listening() as process:
+        station.server.play(np.tile(night_sound(2, 0.1), 100))
+        wait_for(lambda: station.rows("SELECT * FROM events"), "an event to begin")
+        process.kill()
+    assert "stopped: The listener is not running" in station.command("status").stdout
+    assert station.rows("PRAGMA integrity_check") == [{"integrity_check": "ok"}]
+    assert station.rows("SELECT * FROM events")
+    station.command("listen", "--duration", "0.5")
+    assert station.rows("SELECT * FROM gaps WHERE cause = 'stopped'")
+
+
+@pytest.mark.parametrize(("rate", "bandwidth"), [(RATE, "ok"), (48_000, "failed")])
+def test_the_doctor_tells_true_bandwidth_from_resampled(station, rate, bandwidth):
+    station.server.play(np.tile(hiss(rate), 120), rate)
+    with Webhook() as webhook:
+        station.configure(alerts={"webhook": {"url": webhook.url}})
+        result = station.command("doctor", "--json")
+    outcomes = {check["check"]: check["outcome"] for check in json.loads(result.stdout)["checks"]}
+    assert (outcomes["bandwidth"], outcomes["model"], outcomes["webhook"]) == (
+        bandwidth,
+        "ok",
+        "ok",
+    )
+    assert [message["kind"] for message in webhook.accepted] == ["test"]
+    assert result.returncode == int("failed" in outcomes.values())
+
+
+def test_a_timed_run_that_heard_nothing_fails_and_says_why(station):
+    result = station.command("listen", "--device", "AudioMoth", "--duration", "1")
+    assert result.returncode == 1
+    assert "Nothing was surveyed" in result.stderr
+    assert "'AudioMoth' in its name (inputs found: 'default')" in result.stderr

@@ -1,0 +1,44 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from edge_classify.audio.microphone import Arrival
+from edge_classify.audio.ring import RingBuffer
+from edge_classify.detect.model import Model
+from edge_classify.station.ear import Ear
+from edge_classify.station.ledger import Ledger
+from tests.support.replay import AUDIOMOTH, RATE
+from tests.support.wavs import hiss
+
+BLOCK = hiss(RATE // 10)
+
+
+def listen(*bursts):
+    """Each burst is the arrival times of blocks that all come before any of them is analysed."""
+    ring, ledger = RingBuffer(RATE, dtype=np.int16), Ledger()
+    capture = SimpleNamespace(ring=ring, sample_rate=RATE, source=AUDIOMOTH)
+    ear = Ear(Model.load(), ledger)
+    for burst in bursts:
+        arrivals = []
+        for uptime_s in burst:
+            ring.write(BLOCK)
+            arrivals.append(Arrival(ring.end - len(BLOCK), ring.end, uptime_s))
+        for arrival in arrivals:
+            ear.take(capture, arrival)
+    entry = ledger.take()
+    return list(entry.stretches.values()), list(entry.gaps.values())
+
+
+def test_analysis_that_falls_a_whole_ring_behind_leaves_one_gap():
+    times = np.arange(1, 41) / 10
+    (before, after), [gap] = listen(times[:5], times[5:35], times[35:])
+    assert (gap.cause, gap.uptime_s) == ("overrun", pytest.approx(0.5))
+    assert after.uptime_s == pytest.approx(3.45, abs=0.051)
+    assert before.duration_s + gap.duration_s + after.duration_s == pytest.approx(4)
+
+
+def test_a_first_block_that_came_late_does_not_make_later_times_late():
+    stretches, gaps = listen(*[[max(0.8, n / 10)] for n in range(1, 31)])
+    assert stretches[-1].uptime_s + stretches[-1].duration_s == pytest.approx(3, abs=0.25)
+    assert gaps == []

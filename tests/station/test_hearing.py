@@ -1,0 +1,66 @@
+import csv
+
+import numpy as np
+import pytest
+import soundfile
+from scipy.signal import resample_poly
+
+from edge_classify.station.doctor import judge_sound
+from edge_classify.station.hearing import Hearing, bandwidth_hz, flat_lead, is_resampled
+from tests.support.wavs import hiss
+
+RATE = 256_000
+
+
+def from_48_khz(level):
+    sound = resample_poly(hiss(48_000, level=level).astype(float), 16, 3, window=("kaiser", 8))
+    return sound.round().astype(np.int16)
+
+
+@pytest.mark.parametrize("level", [3, 100, 5000])
+def test_resampled_audio_is_told_from_ultrasonic_at_any_gain(level):
+    assert 22_000 <= bandwidth_hz(from_48_khz(level), RATE) <= 31_000
+    assert bandwidth_hz(hiss(RATE, level=level), RATE) >= 127_000
+
+
+def test_audio_too_faint_to_judge_is_not_called_resampled():
+    assert bandwidth_hz(hiss(RATE, level=0.6), RATE) is None
+
+
+def test_the_flat_lead_ends_at_the_first_sound_whatever_the_offset():
+    sound = np.concatenate([np.full(9000, -700), [-690], hiss(9000)]).astype(np.int16)
+    assert flat_lead(sound, RATE) == 9000
+    assert flat_lead(sound[8990:], RATE) == 0
+
+
+def test_one_loud_second_is_not_a_fault():
+    hearing, loud = Hearing(), np.sign(hiss(RATE)) * np.int16(32767)
+    for second in (hiss(RATE), loud, hiss(RATE), loud, loud):
+        hearing.check(second, RATE)
+        assert not hearing.clipping.present
+
+
+@pytest.mark.parametrize(
+    ("samples", "outcomes"),
+    [
+        (hiss(RATE), {"level": "ok", "bandwidth": "ok"}),
+        (from_48_khz(100), {"level": "ok", "bandwidth": "failed"}),
+        (np.zeros(RATE, np.int16), {"level": "failed"}),
+        (np.sign(hiss(RATE)) * np.int16(32767), {"level": "failed", "bandwidth": "ok"}),
+    ],
+)
+def test_the_doctors_verdict_on_sound(samples, outcomes):
+    assert {found.check: found.outcome for found in judge_sound(samples, RATE)} == outcomes
+
+
+def test_real_audiomoth_noise_is_not_mistaken_for_resampled(real_audio):
+    with (real_audio / "corpus" / "manifest.csv").open(encoding="utf-8") as manifest:
+        files = [
+            real_audio / "corpus" / row["file"]
+            for row in csv.DictReader(manifest)
+            if "audiomoth" in row["recorder"].lower() and int(row["sample_rate"]) >= 192_000
+        ]
+    assert files
+    for file in files[:40]:
+        samples, rate = soundfile.read(file, 100_000, dtype="int16", always_2d=True)
+        assert not is_resampled(bandwidth_hz(samples[:, 0], rate)), file

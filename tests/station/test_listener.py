@@ -1,0 +1,280 @@
+import logging
+import sqlite3
+import threading
+from contextlib import closing
+from datetime import datetime
+
+import numpy as np
+import pytest
+import soundfile
+from scipy.signal import resample_poly
+
+from edge_classify.audio.microphone_choice import SoundInput
+from edge_classify.detect.detector import Detector
+from edge_classify.detect.model import Model
+from edge_classify.station import ledger
+from edge_classify.station.status import read_status
+from edge_classify.store import database
+from edge_classify.store.database import open_store
+from edge_classify.store.gaps import merge_station
+from tests.support.replay import AUDIOMOTH, RATE, Replay, night_sound
+from tests.support.servers import wait_for
+
+HISS = night_sound(2)
+BATS = night_sound(20, 3, 15)
+START = datetime.fromisoformat("2026-06-01T22:00:00+00:00")
+
+
+def seconds(time, since=START):
+    return (datetime.fromisoformat(time) - since).total_seconds()
+
+
+def event_times(replay, since=START):
+    events = replay.rows("SELECT * FROM current_events WHERE label = 'bat' ORDER BY id")
+    return [seconds(event["start_time"], since) for event in events]
+
+
+def gaps(replay):
+    found = replay.rows("SELECT * FROM gaps ORDER BY start_time")
+    return [(gap["cause"], seconds(gap["start_time"]), gap["duration_s"]) for gap in found]
+
+
+def effort_s(replay):
+    return replay.rows("SELECT total(analysed_s) AS s FROM current_recordings")[0]["s"]
+
+
+def near(value, tolerance=0.25):
+    return pytest.approx(value, abs=tolerance)
+
+
+@pytest.fixture
+def states(caplog):
+    caplog.set_level(logging.INFO, "edge_classify.station.listener")
+    return lambda: [message.split(":")[0] for message in caplog.messages]
+
+
+def test_events_are_the_detectors_own_across_the_cut_between_stretches(tmp_path):
+    start = "2026-06-01T22:14:56+00:00"
+    replay = Replay(tmp_path, BATS, start).run(20)
+    detector = Detector(Model.load(), RATE)
+    expected = [event for event in detector.feed(BATS) + detector.finish() if event.label == "bat"]
+    assert len(expected) == 2
+    times = event_times(replay, datetime.fromisoformat(start))
+    assert times == near([event.offset_s for event in expected], 0.002)
+    assert len(replay.rows("SELECT * FROM recordings")) == 2
+    assert (effort_s(replay), gaps(replay)) == (near(20, 1e-6), [])
+
+
+def test_a_clip_holds_the_very_samples_from_a_second_before_the_event(tmp_path):
+    replay = Replay(tmp_path, BATS).run(8)
+    [event] = replay.rows("SELECT * FROM current_events WHERE label = 'bat'")
+    clip, rate = soundfile.read(tmp_path / event["clip"], dtype="int16")
+    assert event["offset_s"] - event["clip_offset_s"] == near(1, 0.001)
+    assert len(clip) / rate >= 1 + event["duration_s"]
+    assert np.array_equal(clip, BATS[round(event["clip_offset_s"] * RATE) :][: len(clip)])
+
+
+def test_a_growing_event_is_already_stored_and_a_stop_keeps_it_once(tmp_path):
+    replay, meanwhile = Replay(tmp_path, BATS), []
+    replay.at(4.5, lambda: meanwhile.extend(event_times(replay))).run(4.6)
+    assert meanwhile == event_times(replay) == [near(3, 0.5)]
+    assert replay.rows("SELECT clip FROM current_events WHERE label = 'bat'")[0]["clip"]
+
+
+@pytest.mark.parametrize("flagged", [True, False])
+def test_lost_samples_are_a_gap_and_later_times_stay_true(tmp_path, flagged):
+    undisturbed = event_times(Replay(tmp_path / "a", BATS).run(20))
+    replay = Replay(tmp_path / "b", BATS)
+    replay.at(7, lambda: replay.lose(2, flagged=flagged)).run(20)
+    assert gaps(replay) == [("overrun", near(7 if flagged else 10), near(2, 0.02))]
+    assert effort_s(replay) == near(18, 0.02)
+    assert event_times(replay) == near(undisturbed)
+
+
+def test_an_unplugged_microphone_is_logged_once_and_no_other_takes_its_place(tmp_path, states):
+    built_in = SoundInput(1, "default", 48_000, is_default=True)
+    replay = Replay(tmp_path, HISS).at(3, inputs=[built_in]).at(40, inputs=[built_in, AUDIOMOTH])
+    replay.run(45)
+    assert states() == ["listening", "unplugged", "listening", "stopped"]
+    [(cause, start_s, duration_s)] = gaps(replay)
+    assert (cause, start_s, duration_s) == ("unplugged", near(3), near(38, 1.3))
+    assert effort_s(replay) + duration_s == near(45)
+
+
+def test_a_stall_is_a_gap_from_the_last_sample(tmp_path, states):
+    replay = Replay(tmp_path, HISS).at(3, is_stalled=True).at(20, is_stalled=False).run(23)
+    assert states() == ["listening", "stalled", "listening", "stopped"]
+    assert gaps(replay) == [("stalled", near(3), near(17))]
+
+
+def test_a_flat_line_is_neither_effort_nor_a_call(tmp_path, states):
+    sound = night_sound(10).copy()
+    sound[round(2.53 * RATE) : round(7.07 * RATE)] = 0
+    replay = Replay(tmp_path, sound).run(10)
+    assert states() == ["listening", "flat", "listening", "stopped"]
+    assert gaps(replay) == [("flat", near(2.53, 0.002), near(4.54, 0.002))]
+    assert effort_s(replay) == near(5.46, 0.002)
+    assert replay.rows("SELECT * FROM events") == []
+
+
+def test_resampled_audio_is_no_effort_until_ultrasound_returns(tmp_path, states):
+    narrow = resample_poly(HISS[:96_000].astype(float), 125, 24, window=("kaiser", 8))
+    replay = Replay(tmp_path, narrow.round().astype(np.int16)).at(6, sound=HISS).run(12)
+    assert states() == ["resampled", "listening", "stopped"]
+    [(cause, start_s, duration_s)] = gaps(replay)
+    assert (cause, start_s, duration_s) == ("resampled", 0, near(7.5, 1))
+    assert effort_s(replay) + duration_s == near(12, 0.01)
+
+
+def test_a_deaf_microphone_is_opened_afresh_each_minute(tmp_path, states):
+    replay, opened = Replay(tmp_path, np.zeros(RATE, np.int16)), []
+    for at_s in (30, 90):
+        replay.at(at_s, lambda: opened.append(replay.capture))
+    replay.run(100)
+    assert opened[0] is not opened[1]
+    assert states() == ["flat", "stopped"]
+    assert gaps(replay) == [("flat", 0, near(100))]
+
+
+def test_clipping_is_named_and_still_analysed(tmp_path, states):
+    loud = np.clip(HISS * 300.0, -32768, 32767).astype(np.int16)
+    replay = Replay(tmp_path, loud).at(7, sound=HISS).run(11)
+    assert states() == ["listening", "clipping", "listening", "stopped"]
+    assert effort_s(replay) == near(11)
+
+
+def test_a_new_stretch_takes_up_the_drift_of_the_crystal(tmp_path):
+    start = "2026-06-01T22:14:00+00:00"
+    replay = Replay(tmp_path, HISS, start)
+    replay.speed = 0.999
+    first, second = replay.run(62).rows("SELECT * FROM recordings ORDER BY id")
+    took_s = seconds(second["start_time"], datetime.fromisoformat(start))
+    assert took_s == near(first["duration_s"] / 0.999, 0.003)
+    assert gaps(replay) == []
+
+
+def test_a_wrong_date_is_corrected_for_the_whole_boot_when_the_clock_synchronises(tmp_path):
+    replay = Replay(tmp_path, BATS, "2026-05-29T22:00:00+00:00")
+    replay.set_clock(trusted=False)
+    replay.at(7, lambda: replay.lose(1, flagged=True)).run(10)
+    assert {row["doubtful_clock"] for row in replay.rows("SELECT * FROM recordings")} == {1}
+    replay.at(15.9, lambda: replay.set_clock(3 * 86_400)).run(10)
+    assert event_times(replay) == near([3, 15], 0.5)
+    assert gaps(replay) == [("overrun", near(7), near(1))]
+    assert replay.rows("SELECT DISTINCT night, doubtful_clock FROM current_events") == [
+        {"night": "2026-06-01", "doubtful_clock": 0}
+    ]
+    assert replay.rows("SELECT DISTINCT night, clock_trusted FROM gaps") == [
+        {"night": "2026-06-01", "clock_trusted": 1}
+    ]
+
+
+def test_another_boots_doubtful_times_are_left_alone(tmp_path):
+    earlier = Replay(tmp_path, HISS, "2026-05-29T22:00:00+00:00", boot_id="earlier")
+    earlier.set_clock(trusted=False)
+    earlier.run(1)
+    replay = Replay(tmp_path, HISS).run(1)
+    assert replay.rows("SELECT night, doubtful_clock FROM recordings ORDER BY id") == [
+        {"night": "2026-05-29", "doubtful_clock": 1},
+        {"night": "2026-06-01", "doubtful_clock": 0},
+    ]
+    assert gaps(replay) == [("stopped", -100, near(100))]
+
+
+def test_a_step_in_a_trusted_clock_moves_only_what_follows(tmp_path):
+    replay = Replay(tmp_path, BATS)
+    replay.at(8, lambda: replay.set_clock(-30)).run(20)
+    assert event_times(replay) == near([3, 15 - 30], 0.5)
+    assert (effort_s(replay), gaps(replay)) == (near(20), [])
+
+
+HOURS = {"mode": "hours", "start": "22:01", "end": "22:02"}
+
+
+def test_a_scheduled_pause_is_neither_effort_nor_a_gap(tmp_path, states):
+    replay = Replay(tmp_path, HISS, schedule=HOURS).run(150)
+    assert states() == ["paused", "starting", "listening", "paused", "stopped"]
+    assert (effort_s(replay), gaps(replay)) == (near(60, 1.5), [])
+
+
+def test_a_doubtful_clock_is_not_allowed_to_pause_the_station(tmp_path):
+    replay = Replay(tmp_path, HISS, schedule=HOURS)
+    replay.set_clock(trusted=False)
+    assert effort_s(replay.run(3)) == near(3)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "by_night"),
+    [({}, [14 * 3600 - 1, 86_400, 10 * 3600]), (HOURS, [60, 60, 100])],
+)
+def test_a_power_cut_is_a_gap_in_each_night_once_the_date_is_known(tmp_path, schedule, by_night):
+    Replay(tmp_path, HISS, schedule=schedule).run(1)
+    replay = Replay(tmp_path, HISS, "2026-06-03T22:00:00+00:00", boot_id="b", schedule=schedule)
+    replay.set_clock(-86_400, trusted=False)
+    replay.at(2, lambda: replay.set_clock(86_400)).run(4)
+    stopped = replay.rows("SELECT * FROM gaps WHERE cause = 'stopped' ORDER BY uptime_s")
+    assert [gap["duration_s"] for gap in stopped] == near(by_night)
+    assert [gap["night"] for gap in stopped][:2] == ["2026-06-01", "2026-06-02"]
+
+
+def test_the_night_is_the_sites_also_without_a_zone(tmp_path):
+    place = {"timezone": None, "latitude": -36.8, "longitude": 174.8}
+    replay = Replay(tmp_path, HISS, "2026-06-01T08:00:00+00:00", **place).run(1)
+    assert replay.rows("SELECT night FROM recordings") == [{"night": "2026-06-01"}]
+
+
+def hold_the_database(replay, start_s, release):
+    other = sqlite3.connect(replay.settings.out / "detections.sqlite", check_same_thread=False)
+
+    def hold():
+        replay.waits_for_storage = False
+        other.execute("BEGIN IMMEDIATE")
+
+    replay.at(start_s, hold).at(19.5, lambda: (release(), other.close()))
+
+
+def test_blocked_storage_holds_up_nothing_and_costs_clips_at_most(tmp_path, monkeypatch):
+    monkeypatch.setattr(ledger, "MAX_WAITING_CLIP_BYTES", 2_000_000)
+    replay = Replay(tmp_path, BATS)
+    hold_the_database(replay, 1, release=lambda: None)
+    replay.run(20)
+    events = replay.rows("SELECT clip FROM current_events WHERE label = 'bat' ORDER BY id")
+    assert [event["clip"] is not None for event in events] == [True, False]
+    assert (effort_s(replay), gaps(replay)) == (near(20), [])
+
+
+def test_a_write_that_fails_is_reported_and_tried_again(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(database, "_WAIT_FOR_OTHER_WRITER_S", 0.05)
+    replay = Replay(tmp_path, BATS)
+    hold_the_database(replay, 1, lambda: wait_for(lambda: "in memory" in caplog.text, "the log"))
+    assert event_times(replay.run(20)) == near([3, 15], 0.5)
+    assert not any(thread.name == "scribe" for thread in threading.enumerate())
+
+
+def test_events_are_kept_when_clips_cannot_be_written(tmp_path):
+    (tmp_path / "clips").write_text("in the way")
+    assert event_times(Replay(tmp_path, BATS).run(8)) == [near(3, 0.5)]
+
+
+def test_gaps_merge_without_being_counted_twice(tmp_path):
+    replay = Replay(tmp_path / "station", HISS).at(1, inputs=[]).run(5)
+    with open_store(tmp_path / "all", create=True) as store, closing(store.db):
+        store.db.execute("ATTACH ? AS other", [str(tmp_path / "station" / "detections.sqlite")])
+        for _ in range(2):
+            merge_station(store.db, "other")
+        merged = [dict(row) for row in store.db.execute("SELECT * FROM main.gaps")]
+    assert len(merged) == 1
+    assert merged == replay.rows("SELECT * FROM gaps")
+
+
+def test_status_totals_the_night(tmp_path):
+    start = datetime.now().astimezone().replace(microsecond=0)
+    zone = f"UTC{(12 - start.utctimetuple().tm_hour) % 24 - 12:+}"  # Where it is about midnight.
+    replay = Replay(tmp_path, BATS, start.isoformat(), timezone=zone, site="North")
+    replay.at(8, inputs=[]).run(12)
+    status = read_status(tmp_path)
+    assert (status.site, status.state, status.healthy) == ("North", "stopped", False)
+    assert (status.tonight.effort_s, status.tonight.events["bat"]) == (8, 1)
+    assert status.tonight.gaps_s == {"unplugged": near(4)}
+    assert (status.last_audio - start).total_seconds() == near(8)
+    assert status.last_night.effort_s == 0
