@@ -18,7 +18,7 @@ from edge_classify_train.synth.voices import VOICES
 AUDIBLE = "audible"
 _SCENE_WINDOWS = 1.2
 _HISS_S = 20
-_SHARE_OF_BANK = {"small_mammal": 0.3, "bat": 0.3, "insect": 0.1, "noise": 0.3}
+_SHARE_OF_BANK = {"small_mammal": 0.25, "bat": 0.3, "insect": 0.08, "noise": 0.37}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,9 @@ def synthesise(label: str, rng: Generator, front_end: FrontEnd) -> Sound:
         wave = pick(rng, VOICES[label])(rng, _SCENE_WINDOWS * front_end.window_s)
         power = np.nan_to_num(spectrogram(wave, RATE, front_end))
         if power.any():
-            return Sound(label, power / power.max())
+            power /= power.max()
+            power[power < 1e-12] = 0  # Far below any floor, and slow to compute with.
+            return Sound(label, power)
 
 
 def synthetic_labels(count: int) -> list[str]:

@@ -12,8 +12,8 @@ from edge_classify_train.starter.scenes import ABSENT, PRESENT, Scene
 
 Batch = tuple[NDArray[np.float32], NDArray[np.float32]]
 
-_SEARCH_EVERY_STEPS = 4
-_KEPT_OF_A_SEARCH = 1 / 8
+_SEARCH_EVERY_STEPS = 3
+_KEPT_OF_A_SEARCH = 0.15
 _REMEMBERED = 1024
 
 
@@ -27,7 +27,7 @@ class Batches:
 
     def __init__(
         self,
-        draw_scene: Callable[[Generator], Scene],
+        draw_scene: Callable[..., Scene],
         logits: keras.Model,
         size: int,
         hard_share: float,
@@ -41,7 +41,7 @@ class Batches:
 
     def __call__(self, rng: Generator) -> Batch:
         if self._hard_count and self._steps % _SEARCH_EVERY_STEPS == 0:
-            self._mine([self._draw_scene(rng) for _ in range(self._size)])
+            self._mine([self._draw_scene(rng, mining=True) for _ in range(self._size)])
         self._steps += 1
         scenes = [self._draw_scene(rng) for _ in range(self._size - self._hard_count)]
         scenes += [self._hard[rng.integers(len(self._hard))] for _ in range(self._hard_count)]

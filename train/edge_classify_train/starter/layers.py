@@ -1,5 +1,6 @@
 """One sound's way to the microphone: when, how high, how far, and among what echoes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,9 +28,13 @@ class Layer:
     """The part of the power that is the animal's own, without echoes."""
     real: bool
 
+    def change(self, how: Callable[[Power], Power]) -> None:
+        power = how(self.power)
+        self.calls = power if self.calls is self.power else how(self.calls)
+        self.power = power
+
     def scale(self, factor: Power | float) -> None:
-        self.power = self.power * factor
-        self.calls = self.calls * factor
+        self.change(lambda power: power * factor)
 
 
 def _cut(power: Power, first: int, columns: int) -> Power:
@@ -68,18 +73,24 @@ def _bout(sounds: list[Sound], columns: int, column_s: float, rng: Generator) ->
     return bout
 
 
+def _shift(layer: Layer, bands: int) -> None:
+    def shifted(power: Power) -> Power:
+        moved = np.roll(power, bands, axis=1)
+        moved[:, slice(bands) if bands >= 0 else slice(bands, None)] = 0
+        return moved
+
+    layer.change(shifted)
+
+
 def _transpose(layer: Layer, bank: Bank, rng: Generator) -> None:
     """Move real calls to a relative's pitch: laboratory mice, for one, call above wild ones."""
     edges_hz = bank.front_end.band_edges_hz
     by_band = layer.calls.max(axis=0)
     lowest_hz = edges_hz[np.argmax(by_band >= 0.03 * by_band.max())]
     down = 0.5 if layer.label == "small_mammal" else 0.15
-    shift_hz = lowest_hz * rng.uniform(-down, 0.15)
+    shift_hz = lowest_hz * rng.uniform(-down, 0.1)
     shift_hz = max(shift_hz, min(0, _LOWEST_HZ.get(layer.label, 0) - lowest_hz))
-    shift = round(shift_hz / (edges_hz[1] - edges_hz[0]))
-    layer.power, layer.calls = (
-        _cut(power.T, -shift, power.shape[1]).T for power in (layer.power, layer.calls)
-    )
+    _shift(layer, round(shift_hz / (edges_hz[1] - edges_hz[0])))
 
 
 def _choose(label: str, bank: Bank, rng: Generator) -> Layer:
@@ -91,10 +102,12 @@ def _choose(label: str, bank: Bank, rng: Generator) -> Layer:
         layer = _bout(sounds, columns, bank.front_end.column_s, rng)
     else:
         layer = excerpt(sound, window_start(sound, columns, rng), columns)
-    if layer.real and rng.random() < 0.7:
+    if not layer.real:
+        _shift(layer, int(rng.integers(-2, 3)))
+    elif rng.random() < 0.7:
         _transpose(layer, bank, rng)
     if layer.real and label == "small_mammal" and rng.random() < 0.3:
-        layer.power, layer.calls = layer.power[::-1], layer.calls[::-1]
+        layer.change(lambda power: power[::-1])
     return layer
 
 
@@ -113,14 +126,14 @@ def _response(bank: Bank, rng: Generator) -> Power:
 
 def _add_echoes(layer: Layer, bank: Bank, rng: Generator) -> None:
     column_s = bank.front_end.column_s
-    keep = np.float32(np.exp(-column_s / log_uniform(rng, 0.002, 0.03)))
-    heard = np.array([0, log_uniform(rng, 0.001, 0.7) * (1 - keep)], np.float32)
+    keep = np.float32(np.exp(-column_s / log_uniform(rng, 0.003, 0.045)))
+    heard = np.array([0, log_uniform(rng, 0.002, 3) * (1 - keep)], np.float32)
     tail = lfilter(heard, np.array([1, -keep], np.float32), layer.power + np.float32(1e-20), axis=0)
     for _ in range(rng.integers(3)):
         delay = 1 + int(log_uniform(rng, 0.002, 0.06) / column_s)
         tail[delay:] += np.float32(log_uniform(rng, 0.001, 0.3)) * layer.power[:-delay]
     duller = np.geomspace(1, log_uniform(rng, 0.003, 1), tail.shape[1], dtype=np.float32)
-    layer.power = layer.power + tail * duller * bank.hiss(rng) ** 2
+    layer.power = layer.power + tail * duller * bank.hiss(rng)
 
 
 def draw_layer(label: str, bank: Bank, rng: Generator) -> Layer:
@@ -128,7 +141,7 @@ def draw_layer(label: str, bank: Bank, rng: Generator) -> Layer:
     layer = _choose(label, bank, rng)
     as_recorded = float(layer.calls.max())
     layer.scale(_response(bank, rng))
-    if rng.random() < 0.5:
+    if rng.random() < 0.35:
         layer.scale(bank.hiss(rng))
     if (peak := float(layer.calls.max())) < 1e-30:
         return layer
@@ -136,9 +149,9 @@ def draw_layer(label: str, bank: Bank, rng: Generator) -> Layer:
     wanted = 10 ** (peak_db / 10)
     # Louder than it was recorded, a real sound would show the edges at which it was cut out.
     layer.scale((min(wanted, 3 * as_recorded) if layer.real else wanted) / peak)
-    if rng.random() < (0.3 if layer.real else 0.7):
+    if rng.random() < (0.3 if layer.real else 0.6):
         _add_echoes(layer, bank, rng)
     if rng.random() < 0.15:  # Breath, and an overdriven converter, spread a sound over all bands.
-        spread = layer.power.mean(axis=1, keepdims=True) * np.float32(log_uniform(rng, 1e-4, 0.03))
+        spread = layer.power.mean(axis=1, keepdims=True) * np.float32(log_uniform(rng, 1e-4, 0.1))
         layer.power = layer.power + spread * _response(bank, rng) * bank.hiss(rng)
     return layer

@@ -25,6 +25,8 @@ _CHANCES = (
     ("noise", 0.55),
     ("noise", 0.1),
 )
+_SUSPECTS = {"small_mammal": 0.08, "bat": 0.17, "insect": 0.1, "noise": 0.65}
+_CLIPPED_OUT = {"small_mammal": 0.4, "bat": 0.4, "insect": 0.05, "noise": 0.15}
 _AS_RECORDED = {"small_mammal": 0.25, "bat": 0.35, "insect": 0.08, "noise": 0.32}
 _TOP_HZ = {128_000: 5, 125_000: 3, 96_000: 1.5, 72_000: 0.2, 48_000: 0.5}
 _CLEAR, _TRACE = 6, 1.5  # A call's power over all else, to count as seen or as perhaps seen.
@@ -78,11 +80,12 @@ def _clip_around_a_sound(layers: list[Layer], columns: int, rng: Generator) -> s
         length = int(log_uniform(rng, columns / 10, columns))
         first = int(np.clip(middle - rng.integers(length), 0, columns - length))
         return slice(first, first + length)
-    pauses = np.flatnonzero(loudness < max(_TRACE, 1e-4 * loudness[middle]))
+    pauses = np.flatnonzero(loudness < max(_TRACE, 1e-3 * loudness[middle]))
     first = int(pauses[pauses < middle].max(initial=0))
     end = int(pauses[pauses > middle].min(initial=columns))
-    margin = log_uniform(rng, 1, columns)
-    return slice(max(0, first - int(rng.uniform(0, margin))), end + int(rng.uniform(0, margin)))
+    margin = log_uniform(rng, 0.5, columns if rng.random() < 0.5 else 4)
+    before, after = rng.uniform(0, margin, 2).astype(int)
+    return slice(max(0, min(first + 1, middle) - before), max(end + after, 2))
 
 
 def _recorded_columns(columns: int, rng: Generator) -> NDArray[np.bool_]:
@@ -123,24 +126,43 @@ def _targets(
     return targets
 
 
-def draw_scene(bank: Bank, rng: Generator) -> Scene:
+def _gate(total: Power, rng: Generator) -> None:
+    """Fade an edited clip in and out, or mute a part of it, as editors and noise gates do."""
+    if rng.random() < 0.5:
+        total[[0, -1]] *= np.float32(log_uniform(rng, 1e-3, 0.5))
+    else:
+        first = rng.integers(len(total))
+        total[first : first + 1 + len(total) // 4] *= np.float32(log_uniform(rng, 1e-4, 0.1))
+
+
+def draw_scene(bank: Bank, rng: Generator, *, mining: bool = False) -> Scene:
+    """`mining` asks for a scene in which a false alarm is likely: one sound, mostly no animal's."""
     front_end = bank.front_end
+    storage = pick(rng, {"whole": 0.8, "short": 0.15, "triggered": 0.05})
     natural = _as_recorded(bank, rng) if rng.random() < 0.15 else None
+    if mining:
+        labels = [pick(rng, _SUSPECTS)]
+    elif storage == "short" and rng.random() < 0.7:
+        labels = [pick(rng, _CLIPPED_OUT)]
+    else:
+        labels = [label for label, chance in _CHANCES if rng.random() < chance]
     background, layers = natural or (
         _background(bank, rng),
-        [draw_layer(label, bank, rng) for label, chance in _CHANCES if rng.random() < chance],
+        [draw_layer(label, bank, rng) for label in labels],
     )
     total = sum((layer.power for layer in layers), background)
     total[:, front_end.band_edges_hz[1:] > pick(rng, _TOP_HZ)] = np.float32(0) * total[:, :1]
     span = slice(None)
-    storage = pick(rng, {"whole": 0.78, "short": 0.16, "triggered": 0.06})
     if storage == "short":
         span = _clip_around_a_sound(layers, front_end.columns, rng)
     elif storage == "triggered":
         total[~_recorded_columns(front_end.columns, rng)] = np.nan
     total = total[span]
-    history = recorded(total)
+    heard = total.copy()
+    if storage == "short" and rng.random() < 0.2:
+        _gate(heard, rng)
+    history = recorded(heard)
     if storage != "short" and rng.random() < 0.4:  # The seconds before held only background.
         history = np.vstack([history[::3], recorded(background)])
-    drawn = picture(total, history, front_end)
+    drawn = picture(heard, history, front_end)
     return Scene(drawn, _targets(layers, total, drawn > _CLEAR_DB / front_end.range_db, span))

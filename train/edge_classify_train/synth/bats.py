@@ -143,10 +143,10 @@ def _plateaus(
     rng: Generator, seconds: float, pitch_hz: float, call_s: float, interval_s: float
 ) -> Wave:
     """A held note between a short rise and a short fall, loudest in its second harmonic."""
-    lead, tail = rng.uniform(0, 0.18), rng.uniform(0.05, 0.22)
-    lead_s, tail_s = rng.uniform(0.0004, 0.0015, 2)
+    lead, tail = rng.uniform(0, 0.25), rng.uniform(0.08, 0.3)
+    lead_s, tail_s = rng.uniform(0.0004, 0.002, 2)
     harmonics_db = [rng.uniform(-55, -10), 0, rng.uniform(-60, -15)]
-    edge, alias_db = rng.uniform(0.03, 0.3), rng.uniform(-70, -15)
+    edge, alias_db = log_uniform(rng, 0.02, 0.3), rng.uniform(-70, -15)
     step = rng.uniform(0.03, 0.1) if call_s < 0.015 and rng.random() < 0.3 else 0
 
     def call(number: int) -> Wave:
@@ -161,8 +161,8 @@ def _plateaus(
 
 
 def horseshoe(rng: Generator, seconds: float) -> Wave:
-    pitch_hz = rng.uniform(76e3, 118e3) if rng.random() < 0.7 else rng.uniform(30e3, 76e3)
-    call_s = log_uniform(rng, 0.016, 0.07)
+    pitch_hz = rng.uniform(76e3, 118e3) if rng.random() < 0.8 else rng.uniform(30e3, 76e3)
+    call_s = log_uniform(rng, 0.015 if pitch_hz > 90e3 else 0.025, 0.07)
     return _plateaus(rng, seconds, pitch_hz, call_s, call_s * rng.uniform(1.4, 3))
 
 
@@ -219,7 +219,7 @@ BATS: dict[Voice, float] = {
     whispers: 1.5,
     two_notes: 0.8,
     flat_calls: 3.5,
-    horseshoe: 2,
+    horseshoe: 3,
     short_plateaus: 1.5,
     buzz: 0.8,
     social: 1.8,

@@ -101,8 +101,8 @@ def squeal(rng: Generator, seconds: float) -> Wave:
 MACHINES: dict[Voice, float] = {
     steady_tone: 1.5,
     drifting_tone: 1.5,
-    beeps: 1,
-    pest_repeller: 2,
+    beeps: 1.5,
+    pest_repeller: 3,
     card_writes: 2,
     squeal: 1.2,
 }

@@ -22,6 +22,8 @@ from edge_classify_train.synth.signals import (
     whistle,
 )
 
+_HIGHEST_MEAN_HZ = 95_000
+
 Contour = Callable[[Generator, Curve], Curve]
 """Pitch, in octaves from the animal's usual one, along a call."""
 
@@ -31,7 +33,7 @@ def flat(rng: Generator, along: Curve) -> Curve:
 
 
 def rising(rng: Generator, along: Curve) -> Curve:
-    height = rng.uniform(0.08, 0.55)
+    height = log_uniform(rng, 0.06, 0.8)
     bend = log_uniform(rng, 0.4, 2.5)
     return height * ((along**bend if rng.random() < 0.5 else 1 - (1 - along) ** bend) - 0.5)
 
@@ -55,6 +57,14 @@ def winding(rng: Generator, along: Curve) -> Curve:
     return rng.uniform(0.04, 0.18) * wander(rng, len(along), min(turns_per_s, 120))
 
 
+def hooked(rng: Generator, along: Curve) -> Curve:
+    """A level cry that climbs into its note and drops off it."""
+    climb = rng.uniform(0.05, 0.35) * np.exp(-along / rng.uniform(0.04, 0.15))
+    drop = rng.uniform(0, 0.4) * np.exp((along - 1) / rng.uniform(0.02, 0.1))
+    contour: Curve = flat(rng, along) - climb - drop
+    return contour
+
+
 def stepped(rng: Generator, along: Curve) -> Curve:
     contour = pick(rng, {flat: 1, arched: 1, rising: 1, falling: 0.5})(rng, along) * 0.6
     jump = rng.uniform(0.15, 0.6) * rng.choice([-1, 1])
@@ -74,7 +84,7 @@ def trilled(rng: Generator, along: Curve) -> Curve:
 
 def _call(rng: Generator, pitch_hz: Curve, harmonics_db: list[float]) -> Wave:
     samples = len(pitch_hz)
-    roughness = log_uniform(rng, 0.001, 0.012) * wander(rng, samples, rng.uniform(200, 1500))
+    roughness = log_uniform(rng, 0.001, 0.02) * wander(rng, samples, rng.uniform(200, 1500))
     loudness_db = rng.uniform(1, 6) * wander(rng, samples, log_uniform(rng, 15, 150))
     envelope = swell(samples, *rng.uniform(0.04, 0.45, 2)) * 10 ** (loudness_db / 20)
     return whistle(pitch_hz.clip(16_000) * (1 + roughness), envelope, harmonics_db)
@@ -97,9 +107,10 @@ def _bout(
     while at_s < seconds:
         contour = pick(rng, contours)
         # A brief fall in pitch is what a bat does, and a brief trill has no room to turn.
-        shortest_s = {rising: 0.008, arched: 0.012, falling: 0.025}.get(contour, 0.018)
+        shortest_s = {rising: 0.008, arched: 0.01, flat: 0.012, falling: 0.025}.get(contour, 0.018)
         length_s = float(np.clip(call_s * np.exp(rng.normal(0, 0.4)), shortest_s, 0.3))
         octaves = contour(rng, progress(length_s)) + rng.normal(0, 0.08)
+        octaves -= max(0, np.log2(pitch_hz / _HIGHEST_MEAN_HZ) + octaves.mean())
         lay(scene, _call(rng, pitch_hz * 2**octaves, harmonics_db), at_s, rng.normal(0, 4))
         at_s += length_s + gap_s * np.exp(rng.normal(0, 0.35))
     return reflected(rng, scene) if rng.random() < 0.4 else scene
@@ -109,13 +120,13 @@ def house_mouse(rng: Generator, seconds: float) -> Wave:
     contours: dict[Contour, float] = {
         flat: 1.5, rising: 2, falling: 1.5, arched: 2, u_shaped: 0.5, winding: 2, stepped: 3,
     }  # fmt: skip
-    pitch_hz, call_s = rng.uniform(52e3, 92e3), log_uniform(rng, 0.018, 0.11)
+    pitch_hz, call_s = rng.uniform(52e3, 88e3), log_uniform(rng, 0.018, 0.11)
     return _bout(rng, seconds, pitch_hz, call_s, contours, rng.uniform(12, 50))
 
 
 def rat(rng: Generator, seconds: float) -> Wave:
     contours: dict[Contour, float] = {flat: 3, rising: 3, arched: 1, stepped: 2, trilled: 3}
-    pitch_hz, call_s = rng.uniform(38e3, 68e3), log_uniform(rng, 0.018, 0.08)
+    pitch_hz, call_s = rng.uniform(40e3, 70e3), log_uniform(rng, 0.013, 0.08)
     return _bout(rng, seconds, pitch_hz, call_s, contours, rng.uniform(20, 50))
 
 
@@ -127,7 +138,7 @@ def wood_mouse(rng: Generator, seconds: float) -> Wave:
 
 def pup(rng: Generator, seconds: float) -> Wave:
     """Long, loud cries with strong harmonics."""
-    contours: dict[Contour, float] = {arched: 3, flat: 2, falling: 1, stepped: 1}
+    contours: dict[Contour, float] = {arched: 3, flat: 1, hooked: 2, falling: 1, stepped: 1}
     pitch_hz, call_s = rng.uniform(20e3, 48e3), log_uniform(rng, 0.07, 0.2)
     return _bout(rng, seconds, pitch_hz, call_s, contours, rng.uniform(3, 20))
 
@@ -144,7 +155,7 @@ def rat_alarm(rng: Generator, seconds: float) -> Wave:
         octaves = (
             rng.uniform(0.05, 0.35) * np.exp(-along * length_s / rng.uniform(0.01, 0.06))
             + rng.uniform(-0.1, 0.02) * along
-            + rng.uniform(0.008, 0.025) * wander(rng, len(along), rng.uniform(5, 25))
+            + rng.uniform(0.012, 0.035) * wander(rng, len(along), rng.uniform(5, 25))
             + rng.normal(0, 0.1) * np.exp((along - 1) * length_s / 0.02)
         )
         lay(scene, _call(rng, pitch_hz * 2**octaves, harmonics_db), at_s, rng.normal(0, 2))
@@ -152,4 +163,4 @@ def rat_alarm(rng: Generator, seconds: float) -> Wave:
     return scene
 
 
-RODENTS: dict[Voice, float] = {house_mouse: 4, rat: 3, wood_mouse: 3, pup: 1.2, rat_alarm: 1}
+RODENTS: dict[Voice, float] = {house_mouse: 4, rat: 3.5, wood_mouse: 2.5, pup: 1.2, rat_alarm: 1}

@@ -114,10 +114,10 @@ def clipping(rng: Generator, seconds: float) -> Wave:
 
 
 SURROUNDINGS: dict[Voice, float] = {
-    rain: 3,
-    rustling: 3,
-    keys: 1.5,
+    rain: 3.5,
+    rustling: 2.5,
+    keys: 2.5,
     birdsong: 2,
-    speech: 0.7,
+    speech: 0.5,
     clipping: 1.5,
 }
