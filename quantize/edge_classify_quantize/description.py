@@ -1,0 +1,35 @@
+"""The labels and settings of a new model file, from what the user said of them."""
+
+from pathlib import Path
+
+from edge_classify.config.loading import load_yaml
+from edge_classify.detect.front_end import FrontEnd
+from edge_classify.detect.model_file import BUNDLED_MODEL, ModelInfo, read_content, read_info
+from edge_classify.errors import UserError
+
+_NEGATIVE_LABELS = ("noise", "background")
+
+
+def describe(
+    name: str,
+    like: Path | None,
+    labels: str | None,
+    front_end: Path | None,
+    threshold: float | None,
+) -> ModelInfo:
+    """Whatever is not said is as in the model `like`, by default the bundled one."""
+    source = like or BUNDLED_MODEL
+    base = read_info(read_content(source), str(source))
+    names, thresholds = base.labels, base.thresholds
+    if labels is not None:
+        names = tuple(label.strip() for label in labels.split(","))
+        thresholds = {each: 0.5 for each in names if each.casefold() not in _NEGATIVE_LABELS}
+        if not (all(names) and thresholds) or len(set(names)) < len(names):
+            raise UserError(f"--labels {labels}: name each once, as in --labels mouse,rat,noise.")
+    return ModelInfo(
+        name=name,
+        labels=names,
+        thresholds=dict.fromkeys(thresholds, threshold) if threshold else thresholds,
+        front_end=load_yaml(front_end, FrontEnd) if front_end else base.front_end,
+        provenance={"made_by": "edge-quantize", "like": base.provenance if like else None},
+    )

@@ -1,0 +1,112 @@
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from edge_classify.detect.detector import Detector
+from edge_classify.detect.events import MAX_EVENT_S
+from edge_classify.detect.model import Model
+from tests.support.sounds import add_bat, add_mouse, noise
+
+RATE = 250_000
+model = cache(Model.load)
+
+
+def detect(*parts, rate=RATE):
+    """Each part is samples, or a number of frames that were not recorded."""
+    detector, events = Detector(model(), rate), []
+    for part in parts:
+        events += detector.skip(part) if isinstance(part, int) else detector.feed(part)
+    return sorted(events + detector.finish(), key=lambda event: (event.offset_s, event.label))
+
+
+def span_s(event):
+    return event.offset_s, event.offset_s + event.duration_s
+
+
+@cache
+def night():
+    return add_mouse(add_bat(noise(6.3), 0.7, 2.2), 3.8, 4.9)
+
+
+def test_events_have_the_time_and_band_of_their_calls():
+    bat, mouse = detect(night())
+    assert (bat.label, mouse.label) == ("bat", "small_mammal")
+    assert span_s(bat) == pytest.approx((0.7, 2.2), abs=0.012)
+    assert span_s(mouse) == pytest.approx((3.8, 4.9), abs=0.012)
+    assert (bat.low_hz, bat.high_hz) == pytest.approx((27e3, 43e3), abs=3e3)
+    assert (mouse.low_hz, mouse.high_hz) == pytest.approx((68e3, 84e3), abs=3e3)
+
+
+def test_a_bat_and_a_mouse_in_one_second_are_two_events_with_their_own_bands():
+    both = add_mouse(add_bat(noise(1), 0.05, 0.95), 0.1, 0.9)
+    bat, mouse = detect(both)
+    assert (bat.label, mouse.label) == ("bat", "small_mammal")
+    assert bat.high_hz < 50e3 < 60e3 < mouse.low_hz
+
+
+@settings(max_examples=15)
+@given(st.lists(st.integers(0, len(night())), max_size=40))
+def test_block_size_changes_nothing(cuts):
+    assert detect(*np.split(night(), sorted(cuts))) == detect(night())
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(0.01, 0), (15, 0), (1, 0.2)])
+def test_gain_and_dc_offset_change_nothing(gain, offset):
+    for event, expected in zip(detect(night() * gain + offset), detect(night()), strict=True):
+        assert (event.label, span_s(event)) == (expected.label, span_s(expected))
+        assert event.score == pytest.approx(expected.score, abs=0.01)
+
+
+def test_integer_samples_give_what_their_floats_give():
+    counts = (night() * 32768).astype(np.int16)
+    assert detect(counts) == detect(counts / 32768)
+
+
+@pytest.mark.parametrize("rate", [96_000, 192_000, 333_333, 384_000, 500_000])
+def test_times_are_true_at_every_rate(rate):
+    [event] = detect(add_bat(noise(9, rate), 7, 8, rate), rate=rate)
+    assert span_s(event) == pytest.approx((7, 8), abs=0.012)
+
+
+def test_a_short_file_and_a_last_partial_window_are_analysed():
+    [short] = detect(add_mouse(noise(0.3), 0.03, 0.27))
+    [late] = detect(add_mouse(noise(3.3), 3.03, 3.27))
+    assert span_s(short) == pytest.approx((0.03, 0.27), abs=0.012)
+    assert span_s(late) == pytest.approx((3.03, 3.27), abs=0.012)
+
+
+def test_long_activity_becomes_bounded_events_that_do_not_overlap():
+    events = detect(add_bat(noise(17), 0.5, 16.5))
+    assert len(events) == 4
+    assert max(event.duration_s for event in events) <= MAX_EVENT_S
+    assert all(0 <= span_s(b)[0] - span_s(a)[1] + 1e-6 < 0.2 for a, b in pairwise(events))
+    assert span_s(events[-1])[1] == pytest.approx(16.5, abs=0.012)
+
+
+@settings(max_examples=10)
+@given(st.integers(2 * RATE, 10**12))
+def test_skipped_time_moves_later_events_and_parts_them_from_earlier_ones(frames):
+    passing = add_bat(noise(1.2), 0.1, 1.1)
+    before, after = detect(passing, frames, passing)
+    assert span_s(before) == pytest.approx((0.1, 1.1), abs=0.012)
+    assert after.offset_s == pytest.approx(1.2 + frames / RATE + 0.1, abs=0.012, rel=0)
+
+
+def test_an_event_can_be_seen_while_open_and_is_delivered_soon_after_its_end():
+    detector, seen_open = Detector(model(), RATE), False
+    for first in range(0, len(night()), 2500):
+        for event in detector.feed(night()[first : first + 2500]):
+            assert seen_open
+            assert first / RATE - span_s(event)[1] < 1.6
+            return
+        seen_open = bool(detector.open_events)
+    pytest.fail("no event")
+
+
+@pytest.mark.parametrize("rate", [96_000, 250_000, 384_000])
+def test_hiss_and_silence_give_nothing(rate):
+    assert detect(noise(20, rate), np.zeros(rate), noise(0.3, rate), rate=rate) == []

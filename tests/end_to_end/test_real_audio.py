@@ -1,0 +1,60 @@
+"""The bundled model on real recordings, through the program itself."""
+
+import csv
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.batch import run, table
+
+
+def labels_found(path, out):
+    run(path, "--out", out)
+    return {row["label"] for row in table(out, "detections")}
+
+
+@pytest.mark.parametrize(
+    ("path", "label", "never"),
+    [
+        ("recorder-files/bat2inat", "bat", "small_mammal"),
+        ("recorder-files/batdetect2/Audiomoth.WAV", "bat", "small_mammal"),
+        ("corpus/train/small_mammal/amvoc/rec_3.flac", "small_mammal", "bat"),
+    ],
+)
+def test_clear_recordings_get_their_label(real_audio, tmp_path, path, label, never):
+    assert labels_found(real_audio / path, tmp_path) & {label, never} == {label}
+
+
+def test_a_triggered_file_that_never_triggered_gives_nothing(real_audio, tmp_path):
+    path = real_audio / "recorder-files/batdetect2/AudiomothNoBatCalls.WAV"
+    assert labels_found(path, tmp_path) == set()
+
+
+def test_every_recorder_file_is_listed_with_its_true_rate_length_and_time(real_audio, tmp_path):
+    folder = real_audio / "recorder-files"
+    run(folder, "--out", tmp_path, expect=3)
+    listed = {row["path"]: row for row in table(tmp_path, "recordings")}
+    with (folder / "manifest.csv").open(encoding="utf-8", newline="") as stream:
+        expected = [row for row in csv.DictReader(stream) if row["libsndfile"]]
+    assert len(listed) == len(expected)
+    for truth in expected:
+        row = listed[str(folder / truth["file"])]
+        assert row["start_time"][:19] == truth["start_time"][:19], truth["file"]
+        assert row["sample_rate"] == truth["true_rate"], truth["file"]
+        if truth["true_rate"]:
+            true_s = int(truth["true_frames"]) / int(truth["true_rate"])
+            assert float(row["duration_s"]) == pytest.approx(true_s, abs=0.005), truth["file"]
+        readable = not truth["libsndfile"].startswith("FAILS") and int(truth["true_rate"]) >= 96_000
+        assert (row["status"] == "analysed") == readable, truth["file"]
+        assert readable or row["reason"]
+
+
+def test_a_batch_imports_nothing_heavy(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "edge_classify", "demo"]
+    imports = subprocess.run(
+        command, cwd=tmp_path, capture_output=True, text=True, check=True
+    ).stderr
+    assert "scipy.fft" in imports
+    for heavy in "tensorflow", "keras", "scipy.signal", "matplotlib", "sklearn":
+        assert heavy not in imports
