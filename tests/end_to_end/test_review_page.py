@@ -18,7 +18,7 @@ def browser():
 def card(request, tmp_path):
     if request.param == "synthetic":
         return make_card(tmp_path / "card", files=6)
-    return request.getfixturevalue("real_audio") / "recorder-files" / "bat2inat"
+    return request.getfixturevalue("real_audio") / "recorder-files" / "batdetect2"
 
 
 def test_verdicts_given_by_keyboard_reach_an_export(browser, card, tmp_path):
@@ -50,21 +50,21 @@ def test_verdicts_given_by_keyboard_reach_an_export(browser, card, tmp_path):
 
 
 def test_a_grid_judges_many_at_once_and_gives_the_precision(browser, store):
-    record(store, [call("bat", 0.05 * n, 0.02, 0.99 - 0.001 * n) for n in range(14)])
+    record(store, [call("bat", 0.05 * n, 0.02, 0.99 - 0.001 * n) for n in range(10)])
     with review_page(browser, store.folder) as page:
         press(page, "g")
         page.locator(".card").nth(1).click()
         press(page, "x")
-        expect(page.locator("#position")).to_have_text("1 to 12 of 14")
+        expect(page.locator("#position")).to_have_text("1 to 8 of 10")
         press(page, "c")
-        expect(page.locator("#position")).to_have_text("13 to 14 of 14")
+        expect(page.locator("#position")).to_have_text("9 to 10 of 10")
         press(page, "x")
         expect(page.locator("#finished")).to_be_visible()
         press(page, "u")
         page.get_by_role("button", name="Precision").click()
-        expect(page.locator("#curves")).to_contain_text("About 92% right")
+        expect(page.locator("#curves")).to_contain_text("About 88% right")
     verdicts = [row["verdict"] for row in exported(store.folder)]
-    assert verdicts == ["confirmed", "rejected", *["confirmed"] * 10, "", ""]
+    assert verdicts == ["confirmed", "rejected", *["confirmed"] * 6, "", ""]
 
 
 def test_a_phone_with_the_token_needs_no_keyboard_and_names_stay_text(browser, store):

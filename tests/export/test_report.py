@@ -21,7 +21,11 @@ def report(store):
 
 
 def words(html):
-    return " ".join(unescape(re.sub(r"<style>.*</style>|<[^>]+>", " ", html, flags=re.S)).split())
+    return " ".join(
+        unescape(
+            re.sub(r"<style>.*</style>|<[^>]+>", " ", html.replace("<wbr>", ""), flags=re.S)
+        ).split()
+    )
 
 
 def test_counts_gaps_health_and_verification(store):
@@ -37,7 +41,7 @@ def test_counts_gaps_health_and_verification(store):
         "Night Analysed bat insect small_mammal 2024-09-03 1 s 2 0 0",
         "Not surveyed: nights of 2024-09-04 to 2024-09-05 2024-09-06 1 s 0 0 0",
         "not analysed not analysed not analysed Undated 1 s 0 1 0",
-        "hedge nights of 2024-09-03 to 2024-09-07 2 3",
+        "hedge 2024-09-03 2024-09-07 2 3",
         "lower bound on effort",
         "4.2 to 4.6 12.5 4 1 1 1",
         "Cut short.",
@@ -67,7 +71,7 @@ def test_examples_come_from_clips_once_the_card_is_gone_and_skip_the_rejected(st
     record(store, [call("insect")])
     shutil.rmtree(tmp_path / "card")
     text = words(report(store))
-    assert re.findall(r"scored (\S+)", text) == ["0.61", "0.98"]
+    assert re.findall(r"· score (\S+)", text) == ["0.61", "0.98"]
     assert "Neither clips nor recordings" in text
 
 
@@ -99,3 +103,12 @@ def test_without_a_sunset_activity_goes_by_the_clock(store, place):
     [activity] = activities(store)
     assert not activity.from_sunset
     assert [bar.tick for bar in activity.event_bars("bat") if bar.value] == ["23"]
+
+
+def test_a_long_survey_is_charted_with_its_gaps(store):
+    for night in [*range(10), *range(12, 17)]:
+        record(store, [call(offset_s=0.05)] * (night == 12), DUSK + night * NIGHT, seconds=0.2)
+    html = report(store)
+    searched, bats, _, effort = re.findall(r'<path class="[^"]+" d="([^"]*)"', html)
+    assert bats == "M12 1h1v-1.000h-1z"
+    assert searched == effort and searched.count("M") == 15 and "M10 " not in searched

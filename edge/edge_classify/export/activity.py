@@ -48,7 +48,7 @@ class Activity:
         dusk = 0 if self.from_sunset else 8
         hours = range(min(dusk - 1, *self.analysed_s), max(dusk + 8, *self.analysed_s) + 1)
         peak = max(values, key=values.__getitem__)
-        step, tick_every = 100 / len(hours), 1 + len(hours) // 14
+        step, tick_every = 100 / len(hours), 1 + len(hours) // 12
         return [
             Bar(
                 x=round(step * at, 2),

@@ -14,6 +14,7 @@ from edge_classify.export.destination import refuse_records, replacing
 from edge_classify.export.health import Health, read_health
 from edge_classify.export.pages import render
 from edge_classify.export.precision import DEFAULT_TARGET, label_precisions
+from edge_classify.export.season import seasons
 from edge_classify.export.sonogram import Sonogram, close_up, draw
 from edge_classify.export.sound import event_sound
 from edge_classify.export.summary import summarise_sites, total
@@ -48,6 +49,7 @@ def write_report(store: Store, to: Path | None = None, precision: float = DEFAUL
             whole=whole,
             cautions=_cautions(whole.finds, health),
             dates=sorted({night for _, night in survey.efforts if night}),
+            seasons={site.site: list(seasons(site)) for site in sites},
             activities=activities(store),
             examples=_best_examples(store, counts),
             health=health,

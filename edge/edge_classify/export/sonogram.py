@@ -16,8 +16,10 @@ from edge_classify.export.span import Span
 
 CLOSE_UP_S = 0.5
 SHORTEST_VIEW_S = 0.02
-_LEAST_BANDWIDTH_HZ = 60_000
+_LEAST_BANDWIDTH_HZ = 80_000
+_LEAST_REACH_HZ = 20_000
 _RANGE_DB = (20.0, 55.0)
+_FRAMES_AT_ONCE = 64
 _SHADES = 48
 _INKS = np.array([(255, 255, 255), (190, 211, 216), (74, 123, 150), (28, 46, 86), (5, 8, 20)])
 _PALETTE = np.stack(
@@ -44,12 +46,14 @@ def loudest(sound: Sound, event: sqlite3.Row) -> tuple[float, float]:
     """The time (s) and frequency (Hz) at which the event stands out most."""
     heard = sound.between(event["offset_s"], event["offset_s"] + event["duration_s"])
     frame = fft.next_fast_len(sound.sample_rate // 500, real=True)
-    samples = np.pad(heard.floats, (0, -len(heard.samples) % frame or frame))
+    samples = heard.floats if len(heard.samples) >= frame else np.zeros(frame, np.float32)
+    starts = np.arange(0, len(samples) - frame + 1, frame)
     bin_hz = sound.sample_rate / frame
-    first = min(int(event["low_hz"] / bin_hz), frame // 2)
-    power = _power(samples.reshape(-1, frame), frame)[:, first : int(event["high_hz"] / bin_hz) + 1]
+    first, last = (min(int(hz / bin_hz), frame // 2) for hz in _call_band_hz(event))
+    power = _power(samples, starts, frame, frame, slice(first, last + 1))
     # A steady whine may be louder than the calls, but it is in most of the frames.
-    column, row = divmod(int((power - 0.9 * np.median(power, axis=0)).argmax()), power.shape[1])
+    power -= 0.9 * np.median(power[::7], axis=0)
+    column, row = divmod(int(power.argmax()), power.shape[1])
     return heard.offset_s + (column + 0.5) * frame / sound.sample_rate, (first + row) * bin_hz
 
 
@@ -71,7 +75,7 @@ def close_up(sound: Sound, event: sqlite3.Row) -> Sound:
 def draw(view: Sound, event: sqlite3.Row, columns: int, rows: int) -> Sonogram:
     """At about this many pixels, over the event's band and what lies near it."""
     rate, length_s = view.sample_rate, view.end_s - view.offset_s
-    reach_hz = max((_LEAST_BANDWIDTH_HZ - event["high_hz"] + event["low_hz"]) / 2, 15_000)
+    reach_hz = max((_LEAST_BANDWIDTH_HZ - event["high_hz"] + event["low_hz"]) / 2, _LEAST_REACH_HZ)
     low_hz, high_hz = max(event["low_hz"] - reach_hz, 0), min(event["high_hz"] + reach_hz, rate / 2)
 
     frame = round(rate * min(max(length_s / 150, 0.0005), 0.002))
@@ -79,14 +83,17 @@ def draw(view: Sound, event: sqlite3.Row, columns: int, rows: int) -> Sonogram:
     # Every sample is in some frame, and a column shows its loudest, so no click falls between.
     frames_per_column = max(1, math.ceil(2 * len(view.samples) / (columns * frame)))
     starts = np.linspace(0, len(view.samples), columns * frames_per_column).astype(int)
-    frames = sliding_window_view(np.pad(view.floats, (frame // 2, frame - frame // 2)), frame)
+    samples = np.pad(view.floats, (frame // 2, frame - frame // 2))
     first, last = int(low_hz * size / rate), int(high_hz * size / rate)
-    power = _power(frames[starts], size)[:, first : last + 1]
+    power = _power(samples, starts, frame, size, slice(first, last + 1))
     power = power.reshape(columns, frames_per_column, -1).max(axis=1)
+
+    low, high = (int(hz * size / rate) - first for hz in _call_band_hz(event))
+    shades = _shades(power, peak=power[:, low : high + 1].max(initial=0))
 
     start_ms = 1000 * (view.offset_s - event["offset_s"])
     return Sonogram(
-        indexed_png(_shades(power.T[::-1]), _PALETTE),
+        indexed_png(shades.T[::-1], _PALETTE),
         ms=Span(start_ms, start_ms + 1000 * length_s),
         khz=Span((first - 0.5) * rate / size / 1000, (last + 0.5) * rate / size / 1000),
         event_ms=Span(0, 1000 * event["duration_s"]),
@@ -94,20 +101,29 @@ def draw(view: Sound, event: sqlite3.Row, columns: int, rows: int) -> Sonogram:
     )
 
 
-def _power(frames: NDArray[np.float32], size: int) -> NDArray[np.float32]:
-    spectra = fft.rfft(frames * np.hanning(frames.shape[1]).astype(np.float32), size)
-    power: NDArray[np.float32] = spectra.real**2 + spectra.imag**2
-    return power
+def _call_band_hz(event: sqlite3.Row) -> tuple[float, float]:
+    """An event's box may reach down into the wind, which is louder than any call."""
+    return max(event["low_hz"], event["high_hz"] / 8), event["high_hz"]
 
 
-def _shades(power: NDArray[np.float32]) -> NDArray[np.uint8]:
-    """From white at the noise to black at the call, so that the recorder's gain does not matter."""
+def _power(
+    samples: NDArray[np.float32], starts: NDArray[np.int_], frame: int, size: int, bins: slice
+) -> NDArray[np.float32]:
+    """Of the frames that begin at `starts`, a few at a time so that they stay in cache."""
+    frames, window = sliding_window_view(samples, frame), np.hanning(frame).astype(np.float32)
+    blocks = np.array_split(starts, 1 + len(starts) // _FRAMES_AT_ONCE)
+    return np.vstack([np.abs(fft.rfft(frames[at] * window, size)[:, bins]) ** 2 for at in blocks])
+
+
+def _shades(power: NDArray[np.float32], peak: float) -> NDArray[np.uint8]:
+    """From white at the noise to black at the call, whatever the gain or the wind below."""
     heard = power[::3, ::3][power[::3, ::3] > 0]  # Skipped silence is not the noise floor.
     if not heard.size:
         return np.zeros(power.shape, np.uint8)
     noise = np.median(heard)
     db = 10 * np.log10(np.maximum(power / noise, 1))
-    depth_db = np.clip(db.max(), *_RANGE_DB)
-    level = (db - max(db.max() - depth_db, 0)) / depth_db
+    peak_db = 10 * math.log10(max(peak / noise, 1))
+    depth_db = np.clip(peak_db, *_RANGE_DB)
+    level = (db - max(peak_db - depth_db, 0)) / depth_db
     shades: NDArray[np.uint8] = (np.clip(level, 0, 1) * (_SHADES - 1)).astype(np.uint8)
     return shades

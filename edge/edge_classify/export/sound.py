@@ -44,7 +44,9 @@ class Sound:
     @property
     def floats(self) -> NDArray[np.float32]:
         """In no particular scale."""
-        return np.nan_to_num(self.samples.astype(np.float32), copy=False, posinf=0, neginf=0)
+        floats = self.samples.astype(np.float32)
+        floats[~np.isfinite(floats)] = 0
+        return floats
 
     def between(self, start_s: float, end_s: float) -> Self:
         first = max(0, round((start_s - self.offset_s) * self.sample_rate))

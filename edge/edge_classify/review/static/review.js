@@ -157,10 +157,10 @@ document.addEventListener("keydown", (press) => {
   const typing = press.target.closest("input, select") || $("#naming").open;
   if (typing || press.ctrlKey || press.metaKey || press.altKey || $("#actions").hidden) return;
   if (press.repeat) return; // A key held down must not judge events that nobody has seen.
-  const [name, shortcut] = [KEYS[press.key.toLowerCase()], shortcuts[press.key - 1]];
-  if (name || shortcut) press.preventDefault();
+  const [name, number] = [KEYS[press.key.toLowerCase()], Number(press.key)];
+  if (name || number) press.preventDefault();
   if (name) perform(name);
-  else if (shortcut) inTurn(() => judge("relabelled", shortcut));
+  else if (number) inTurn(() => shortcuts[number - 1] && judge("relabelled", shortcuts[number - 1]));
 });
 
 $("#naming form").addEventListener("submit", ({ submitter }) => {

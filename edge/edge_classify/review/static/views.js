@@ -72,12 +72,13 @@ const cards = (selector = "") => [...document.querySelectorAll(`.card${selector}
 
 export const grid = {
   name: "grid",
-  size: 12,
+  size: 8,
 
   async show(ids) {
     $("#player").pause();
     const events = await Promise.all(ids.map((id) => get(`events/${id}/card`)));
     $("#cards").replaceChildren(...events.map(card));
+    scrollTo(0, 0);
   },
 
   clear() {
