@@ -159,7 +159,7 @@ def main(scratch: Path, seconds: int, batdetect2: str | None) -> None:
             before = so_far
         print(f"  storing, clips and report: {cost - before:.2f}")
         print(
-            f"  whole command: {cost:.2f}, {cost / least:.2f} x floor, {1000 / cost:.0f} x real time"
+            f"  whole command: {cost:.2f}, {cost / least:.2f} x floor, {1e3 / cost:.0f} x real time"
         )
         if (rate, bats_s) == (250_000, 2):
             one, two = whole[1], classify(card, jobs=2)[1]

@@ -80,6 +80,6 @@ def quantize(
     flatbuffer = to_int8(network, calibration)
     scores = score_both(network, Model.from_bytes(pack(flatbuffer, info)), validation)
     if choose_thresholds:
-        info = ModelInfo(**dict(info) | {"thresholds": choose_thresholds(scores.int8)})
+        info = ModelInfo.model_validate(dict(info) | {"thresholds": choose_thresholds(scores.int8)})
     agreement = compare(scores, info.labels, info.thresholds, truth)
     return Quantized(pack(flatbuffer, info), info, agreement)

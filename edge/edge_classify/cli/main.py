@@ -6,7 +6,10 @@ import click
 
 from edge_classify.cli.shell import Program
 
-_COMMANDS = ["classify", "demo", "review", "report", "export", "merge", "listen", "status", "doctor"]
+_COMMANDS = [
+    *("classify", "demo", "review", "report", "export", "merge"),
+    *("listen", "status", "doctor"),
+]
 _OWN_OPTIONS = ["-h", "--help", "--version"]
 
 

@@ -112,7 +112,7 @@ class EventTracker:
         clear = min(_CLEAR_OF_NOISE_DB * per_db, 0.85 * peak)
         first = max(0, self._reported_to - window.first_column)
         sound = level[first:] >= max(peak - _CALL_DEPTH_DB * per_db, clear)
-        [when], [where] = sound.any(axis=1).nonzero(), sound.any(axis=0).nonzero()
+        when, where = np.flatnonzero(sound.any(axis=1)), np.flatnonzero(sound.any(axis=0))
         if not len(when):
             return None
         start = window.first_column + first

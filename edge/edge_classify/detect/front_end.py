@@ -18,24 +18,24 @@ class FrontEnd(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    frame_s: float = Field(0.004, ge=0.0005, le=0.5)
+    frame_s: float = Field(default=0.004, ge=0.0005, le=0.5)
     """Length of one Fourier transform. Frames overlap by half."""
-    frames_per_column: int = Field(2, ge=1, le=64)
-    columns: int = Field(250, ge=8, le=2048, multiple_of=2)
+    frames_per_column: int = Field(default=2, ge=1, le=64)
+    columns: int = Field(default=250, ge=8, le=2048, multiple_of=2)
     """Columns in a window. Windows overlap by half."""
-    low_hz: float = Field(0, ge=0)
-    high_hz: float = Field(128_000, gt=0, le=500_000)
-    bands: int = Field(128, ge=8, le=1024)
+    low_hz: float = Field(default=0, ge=0)
+    high_hz: float = Field(default=128_000, gt=0, le=500_000)
+    bands: int = Field(default=128, ge=8, le=1024)
     scale: Literal["linear", "mel"] = "linear"
     level: Literal["floor", "peak"] = "floor"
     """Decibels above each band's noise floor, or within `range_db` of the window's peak."""
-    range_db: float = Field(60, ge=10, le=120)
-    floor_s: float = Field(8, gt=0, le=120)
+    range_db: float = Field(default=60, ge=10, le=120)
+    floor_s: float = Field(default=8, gt=0, le=120)
     """How far back the noise floor looks. It has to outlast the longest call."""
-    min_sample_rate: int = Field(96_000, ge=1000)
+    min_sample_rate: int = Field(default=96_000, ge=1000)
     view: Literal["plain", "window", "boxes"] = "plain"
     """What the network is shown: the picture as it is, or a captioned view of it or each sound."""
-    join_s: float = Field(0, ge=0, le=10)
+    join_s: float = Field(default=0, ge=0, le=10)
     """Notes in one band that are no further apart than this make one box."""
 
     @model_validator(mode="after")

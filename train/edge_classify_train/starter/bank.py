@@ -75,7 +75,7 @@ class Bank:
         for sound in synthetic:
             self._synthetic[sound.label].append(sound)
         plain = spectrogram(hiss(np.random.default_rng(0), _HISS_S * RATE), RATE, front_end)
-        self._hiss = plain / plain.mean(axis=0)
+        self._hiss: Power = plain / plain.mean(axis=0)
 
     def real(self, kind: str, rng: Generator) -> list[Sound]:
         """The sounds of one source, or none if the corpus lacks this kind."""

@@ -1,4 +1,4 @@
-"""Batches of fresh scenes, with a share of those on which the network lately raised false alarms."""
+"""Batches of fresh scenes, with a share of those that lately raised false alarms."""
 
 from collections import deque
 from collections.abc import Callable

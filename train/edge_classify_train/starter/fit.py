@@ -138,10 +138,8 @@ def _write_model(
         if clip.kind != AUDIBLE
         for first in range(0, len(clip.power), front_end.columns)
     ]
-    calibration = [
-        picture_at(*places[at], front_end)
-        for at in rng.permutation(len(places))[:_REAL_CALIBRATION]
-    ]
+    drawn = [places[at] for at in rng.permutation(len(places))[:_REAL_CALIBRATION]]
+    calibration = [picture_at(power, first, front_end) for power, first in drawn]
     calibration += [draw_scene(bank, rng).picture for _ in range(_MIXED_CALIBRATION)]
     scenes = [draw_scene(bank, rng) for _ in range(_VALIDATION_SCENES)]
     truth = np.array([(scene.targets == PRESENT).any(axis=(0, 1)) for scene in scenes])

@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 from edge_classify.detect.front_end import Power
 from edge_classify_train.augment.air import absorption_db_per_m
 from edge_classify_train.starter.bank import AUDIBLE, Bank
-from edge_classify_train.starter.sounds import Sound
+from edge_classify_train.starter.sounds import Mask, Sound
 from edge_classify_train.synth.signals import log_uniform, pick
 
 _REAL_SHARE = {"small_mammal": 0.35, "bat": 0.45, "insect": 0.2, "noise": 0.4}
@@ -37,7 +37,7 @@ class Layer:
         self.change(lambda power: power * factor)
 
 
-def _cut(power: Power, first: int, columns: int) -> Power:
+def _cut(power: Power | Mask, first: int, columns: int) -> Power:
     window = np.zeros((columns, power.shape[1]), np.float32)
     part = power[max(0, first) : max(0, first + columns)]
     window[max(0, -first) : max(0, -first) + len(part)] = part
@@ -53,14 +53,16 @@ def window_start(sound: Sound, columns: int, rng: Generator) -> int:
 
 def excerpt(sound: Sound, first: int, columns: int) -> Layer:
     power = _cut(sound.power, first, columns)
-    calls = power if sound.calls is None else power * _cut(sound.calls, first, columns)  # type: ignore[arg-type]
+    calls = power
+    if sound.calls is not None:
+        calls = power * _cut(sound.calls, first, columns)
     return Layer(sound.label, power, calls, real=sound.as_recorded is not None)
 
 
 def _bout(sounds: list[Sound], columns: int, column_s: float, rng: Generator) -> Layer:
     """Clips of single calls, one after another as the animal made them."""
     gap_s = log_uniform(rng, 0.01, 0.06 if sounds[0].label == "bat" else 0.5)
-    at = int(rng.integers(min(columns // 2, 1 + gap_s / column_s)))
+    at = int(rng.integers(min(columns // 2, 1 + int(gap_s / column_s))))
     empty = np.zeros((columns, sounds[0].power.shape[1]), np.float32)
     bout = Layer(sounds[0].label, empty, empty.copy(), real=True)
     while at < columns:

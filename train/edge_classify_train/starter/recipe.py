@@ -9,7 +9,7 @@ from edge_classify_train.recipes.recipe import BaseRecipe
 
 
 class Recipe(BaseRecipe):
-    thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}
+    thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
     """By label. Those not given are 0.5."""
     synthetic_sounds: int = Field(default=10_000, ge=4, le=50_000)
     """Each takes 150 kB of memory."""

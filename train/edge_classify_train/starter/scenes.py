@@ -98,9 +98,8 @@ def _recorded_columns(columns: int, rng: Generator) -> NDArray[np.bool_]:
 def _by_cell(points: NDArray[np.bool_], columns: int) -> NDArray[np.bool_]:
     padded = np.zeros((-(-columns // CELL) * CELL, points.shape[1]), bool)
     padded[: len(points)] = points
-    by_time = padded.reshape(-1, CELL, points.shape[1]).any(axis=1)
-    cells: NDArray[np.bool_] = by_time.reshape(len(by_time), -1, CELL).any(axis=2)
-    return cells
+    by_time = np.asarray(padded.reshape(-1, CELL, points.shape[1]).any(axis=1))
+    return np.asarray(by_time.reshape(len(by_time), -1, CELL).any(axis=2))
 
 
 def _targets(

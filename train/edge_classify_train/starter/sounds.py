@@ -63,7 +63,7 @@ def _find_calls(label: str, level: Power, table: Sequence[Call], front_end: Fron
         beside = np.minimum(beside, ndimage.percentile_filter(level, 35, size=(15, 1)))
     calls: Mask = (level > _CALL_OVER_NOISE) & (level > _CALL_OVER_SURROUNDINGS * beside)
     calls &= _allowed(level, table, front_end) & (front_end.band_edges_hz[1:] > _LOWEST_CALL_HZ)
-    return calls & (level > _CALL_UNDER_PEAK * level.max(where=calls, initial=0))
+    return calls & (level > _CALL_UNDER_PEAK * float(level.max(where=calls, initial=0)))
 
 
 def _allowed(level: Power, table: Sequence[Call], front_end: FrontEnd) -> Mask:

@@ -1,1 +1,1 @@
-"""Synthetic sound, for training and for stress tests. It never counts towards an accuracy figure."""
+"""Synthetic sound, for training and for stress tests. It never counts towards accuracy."""

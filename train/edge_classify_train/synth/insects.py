@@ -42,7 +42,7 @@ def _scrape(rng: Generator, seconds: float) -> Wave:
     samples = len(progress(seconds))
     teeth = np.exp(-8 * (np.arange(samples) * log_uniform(rng, 150, 4000) / RATE % 1))
     envelope = teeth * swell(samples, *rng.uniform(0.1, 0.6, 2))
-    return hiss(rng, samples) * envelope.astype(np.float32)
+    return hiss(rng, samples) * np.asarray(envelope, np.float32)
 
 
 def _resonate(rng: Generator, wave: Wave) -> Wave:

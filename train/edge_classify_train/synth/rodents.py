@@ -70,7 +70,7 @@ def stepped(rng: Generator, along: Curve) -> Curve:
     jump = rng.uniform(0.15, 0.6) * rng.choice([-1, 1])
     for number, place in enumerate(np.sort(rng.uniform(0.1, 0.9, rng.integers(1, 4)))):
         contour = contour + (along > place) * jump * (-1) ** number
-    return contour - contour.mean()
+    return contour - float(contour.mean())
 
 
 def trilled(rng: Generator, along: Curve) -> Curve:
@@ -80,6 +80,10 @@ def trilled(rng: Generator, along: Curve) -> Curve:
         trill = (trill + rng.uniform(0.1, 0.45)) * (along > rng.uniform(0.15, 0.5))
     contour: Curve = trill + flat(rng, along)
     return contour
+
+
+# A brief fall in pitch is what a bat does, and a brief trill has no room to turn.
+_SHORTEST_S: dict[Contour, float] = {rising: 0.008, arched: 0.01, flat: 0.012, falling: 0.025}
 
 
 def _call(rng: Generator, pitch_hz: Curve, harmonics_db: list[float]) -> Wave:
@@ -106,8 +110,7 @@ def _bout(
     at_s = rng.uniform(0, min(gap_s + call_s, seconds / 2))
     while at_s < seconds:
         contour = pick(rng, contours)
-        # A brief fall in pitch is what a bat does, and a brief trill has no room to turn.
-        shortest_s = {rising: 0.008, arched: 0.01, flat: 0.012, falling: 0.025}.get(contour, 0.018)
+        shortest_s = _SHORTEST_S.get(contour, 0.018)
         length_s = float(np.clip(call_s * np.exp(rng.normal(0, 0.4)), shortest_s, 0.3))
         octaves = contour(rng, progress(length_s)) + rng.normal(0, 0.08)
         octaves -= max(0, np.log2(pitch_hz / _HIGHEST_MEAN_HZ) + octaves.mean())

@@ -48,7 +48,8 @@ def wander(rng: Generator, samples: int, turns_per_s: float) -> Curve:
     before = place.astype(int)
     blend = (1 - np.cos(np.pi * (place - before))) / 2
     coarse = knots[before] * (1 - blend) + knots[before + 1] * blend
-    return np.interp(np.linspace(0, len(coarse) - 1, samples), np.arange(len(coarse)), coarse)
+    fine = np.linspace(0, len(coarse) - 1, samples)
+    return np.asarray(np.interp(fine, np.arange(len(coarse)), coarse))
 
 
 def swell(samples: int, rise: float, fall: float) -> Curve:
@@ -92,7 +93,8 @@ def hiss(rng: Generator, samples: int) -> Wave:
 
 
 def decay(samples: int, time_constant_s: float) -> Wave:
-    return np.exp(-np.minimum(np.arange(samples, dtype=np.float32) / (time_constant_s * RATE), 30))
+    elapsed = np.arange(samples, dtype=np.float32) / (time_constant_s * RATE)
+    return np.asarray(np.exp(-np.minimum(elapsed, 30)))
 
 
 def beats(rng: Generator, seconds: float, interval_s: float, jitter: float) -> Iterator[float]:
