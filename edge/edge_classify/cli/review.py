@@ -30,9 +30,4 @@ def command(out: Path | None, config: Path | None, host: str, port: int, token: 
     from edge_classify.review.access import Access
     from edge_classify.review.server import serve
 
-    serve(
-        load_settings(config, out=out).out,
-        Access.for_host(host, token),
-        port,
-        lambda address: click.echo(f"Open {address} in a browser. Press Ctrl-C to stop."),
-    )
+    serve(load_settings(config, out=out).out, Access.for_host(host, token), port, click.echo)

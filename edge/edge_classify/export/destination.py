@@ -19,7 +19,7 @@ _MAX_NAME_BYTES = 100
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
     """Readers see the old text or the whole new one. A pipe or a device is simply written to."""
-    in_place = path.exists() and not path.is_file()
+    in_place = path.parent == Path("/dev") or (path.exists() and not path.is_file())
     target = path if in_place else path.resolve()
     partial = target if in_place else target.with_name(f".{os.getpid()}.partial")
     try:

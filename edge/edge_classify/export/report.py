@@ -11,7 +11,7 @@ from pathlib import Path
 from edge_classify.errors import UserError
 from edge_classify.export.activity import activities
 from edge_classify.export.destination import refuse_records, replacing
-from edge_classify.export.health import Health, read_health
+from edge_classify.export.health import WIDE_ENOUGH_RATE, Health, read_health
 from edge_classify.export.pages import render
 from edge_classify.export.precision import DEFAULT_TARGET, label_precisions
 from edge_classify.export.season import seasons
@@ -27,6 +27,16 @@ from edge_classify.store.verdicts import find_event
 REPORT_NAME = "report.html"
 _EXAMPLES_PER_LABEL = 3
 _CANDIDATES_PER_LABEL = 20  # Some may have lost their sound.
+_CAUTIONS = {
+    "unverified": "Events that nobody has checked: {}. These are the model's guesses.",
+    "unanalysed": "Recordings that could not be analysed: {}. See recorder health.",
+    "undated": "Recordings with no date or a doubtful clock: {}. "
+    "Their events are in the totals, but in no night or hour.",
+    "narrow": f"Recordings made at under {WIDE_ENOUGH_RATE // 1000} kHz: {{}}. "
+    "They hold nothing above half their rate, so their zeros say little of mice.",
+    "verified_earlier": "Events verified under an earlier analysis that the current one misses: {}."
+    " They are not in the counts, but their nights are not shown as zeros.",
+}
 
 Example = tuple[sqlite3.Row, Sonogram]
 
@@ -62,17 +72,12 @@ def write_report(store: Store, to: Path | None = None, precision: float = DEFAUL
 
 def _cautions(finds: Finds, health: Health) -> list[str]:
     """What a reader must know before quoting a number."""
-    counted = {
-        "Events that nobody has checked: {}. These are the model's guesses.": finds.unverified,
-        "Recordings that could not be analysed: {}. See recorder health.": health.total(
-            "unanalysed"
-        ),
-        "Recordings with no date or a doubtful clock: {}. Their events are in the totals, but in "
-        "no night or hour.": health.total("undated"),
-        "Events verified under an earlier analysis that the current one misses: {}. They are not "
-        "in the counts, but their nights are not shown as zeros.": finds.verified_earlier,
+    counts = {
+        "unverified": finds.unverified,
+        **{fault: health.total(fault) for fault in ("unanalysed", "undated", "narrow")},
+        "verified_earlier": finds.verified_earlier,
     }
-    return [caution.format(f"{count:,}") for caution, count in counted.items() if count]
+    return [_CAUTIONS[kind].format(f"{count:,}") for kind, count in counts.items() if count]
 
 
 def _best_examples(store: Store, counts: list[Tally]) -> dict[str, list[Example]]:

@@ -122,7 +122,7 @@ def _shades(power: NDArray[np.float32], peak: float) -> NDArray[np.uint8]:
         return np.zeros(power.shape, np.uint8)
     noise = np.median(heard)
     db = 10 * np.log10(np.maximum(power / noise, 1))
-    peak_db = 10 * math.log10(max(peak / noise, 1))
+    peak_db = 10 * math.log10(max(float(peak / noise), 1.0))
     depth_db = np.clip(peak_db, *_RANGE_DB)
     level = (db - max(peak_db - depth_db, 0)) / depth_db
     shades: NDArray[np.uint8] = (np.clip(level, 0, 1) * (_SHADES - 1)).astype(np.uint8)

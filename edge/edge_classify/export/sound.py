@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_classify.audio.layout import Samples
+from edge_classify.audio.limits import BadAudio
 from edge_classify.errors import UserError
 from edge_classify.recorders.reading import Survey, read_recording
 from edge_classify.recorders.recording import Recording
@@ -24,7 +25,7 @@ class NoSound(UserError):
 
     def __init__(self, file: str) -> None:
         super().__init__(
-            f"{file}: this event has no clip, and the recording is not where it was. "
+            f"{file}: this event has no clip, and the recording cannot be read where it was. "
             "Put the card back, or run edge-classify on the recordings in their new place."
         )
 
@@ -72,7 +73,7 @@ def event_sound(store: Store, event: sqlite3.Row) -> Sound:
     start_s = event["offset_s"] - MARGIN_S - source.offset_s
     try:
         block = source.recording.span(start_s, event["duration_s"] + 2 * MARGIN_S)
-    except OSError as error:
+    except (OSError, BadAudio) as error:
         raise NoSound(event["file"]) from error
     sound = Sound(
         block.samples[:, source.channel], rate, source.offset_s + block.start_frame / rate

@@ -5,26 +5,32 @@ import socket
 from collections.abc import Callable
 from pathlib import Path
 
-import waitress
+from waitress.server import create_server
 
 from edge_classify.errors import UserError
+from edge_classify.export.report import write_report
+from edge_classify.export.tables import write_tables
 from edge_classify.review.access import Access
 from edge_classify.review.app import MAX_REQUEST_BYTES, create_app
 from edge_classify.store.database import open_store
+from edge_classify.store.verdicts import tally_of_changes
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
-def serve(folder: Path, access: Access, port: int, announce: Callable[[str], None]) -> None:
-    """`announce` gets the page's address once it answers. Port 0 takes any that is free."""
+def serve(folder: Path, access: Access, port: int, say: Callable[[str], None]) -> None:
+    """Port 0 takes any that is free."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A grid's pictures do queue up.
     # Held open, so that SQLite does not tidy its log away at the end of every request.
-    with open_store(folder), _listen(access.host, port) as listener:
-        announce(_address(access, listener.getsockname()[1]))
-        app = create_app(folder, access)
-        waitress.serve(
-            app, sockets=[listener], max_request_body_size=MAX_REQUEST_BYTES, _quiet=True
-        )
+    with open_store(folder) as store, _listen(access.host, port) as listener:
+        app, changes = create_app(folder, access), tally_of_changes(store)
+        server = create_server(app, sockets=[listener], max_request_body_size=MAX_REQUEST_BYTES)
+        say(f"Open {_address(access, listener.getsockname()[1])} in a browser. Ctrl-C stops this.")
+        server.run()
+        if tally_of_changes(store) != changes:
+            say(f"Your verdicts are saved. Updating the tables and the report in {folder}")
+            write_tables(store)
+            write_report(store)
 
 
 def _listen(host: str, port: int) -> socket.socket:

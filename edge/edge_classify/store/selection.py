@@ -9,8 +9,9 @@ from datetime import date
 from typing import Any, Self
 
 from edge_classify.errors import UserError
+from edge_classify.recorders.discovery import printable
 from edge_classify.store.database import Store
-from edge_classify.store.verdicts import known_labels, label_key
+from edge_classify.store.verdicts import known_labels, known_spelling
 
 UNVERIFIED = "unverified"
 VERIFIED = frozenset({"confirmed", "relabelled"})
@@ -44,13 +45,15 @@ class Selection:
         """With names spelled as in the store. A misspelt one must not look like an empty night."""
         if self.first_night and self.last_night and self.first_night > self.last_night:
             raise UserError(f"The first night, {self.first_night}, is after the last. Swap them.")
-        if (self.min_score or 0) > (1 if self.max_score is None else self.max_score):
+        if not (self.min_score or 0) <= (1 if self.max_score is None else self.max_score):
             raise UserError("The lowest score is above the highest. Scores run from 0 to 1.")
         query = "SELECT 1 FROM recordings WHERE instr(lower(file), lower(?))"
-        if self.file and not store.db.execute(query, [self.file]).fetchone():
+        file = printable(self.file)
+        if file and not store.db.execute(query, [file]).fetchone():
             raise UserError(f"No recording's name holds {self.file!r}. See recordings.csv.")
         return replace(
             self,
+            file=file,
             labels=self.labels and _spelled("label", self.labels, known_labels(store)),
             sites=self.sites and _spelled("site", self.sites, known_sites(store)),
         )
@@ -126,13 +129,12 @@ def snapshot(store: Store) -> Iterator[None]:
 
 
 def _spelled(noun: str, asked: Iterable[str], known: list[str]) -> tuple[str, ...]:
-    spellings = {label_key(name): name for name in known}
     found = []
     for name in asked:
-        if label_key(name) not in spellings:
+        if (spelling := known_spelling(name, known)) is None:
             choices = ", ".join(map(repr, known)) or "none"
             raise UserError(f"These results have no {noun} {name!r}. They have: {choices}.")
-        found.append(name if name in known else spellings[label_key(name)])
+        found.append(spelling)
     return tuple(dict.fromkeys(found))
 
 

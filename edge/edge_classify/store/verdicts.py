@@ -96,13 +96,22 @@ def label_key(label: str) -> str:
     return " ".join(label.replace("_", " ").casefold().split())
 
 
+def known_spelling(name: str, known: list[str]) -> str | None:
+    alike = (each for each in known if label_key(each) == label_key(name))
+    return name if name in known else next(alike, None)
+
+
+def tally_of_changes(store: Store) -> int:
+    """Rises with every verdict and every undoing."""
+    return int(store.db.execute("SELECT total(1 + undone) FROM verdicts").fetchone()[0])
+
+
 def _label_for(store: Store, name: str) -> str:
     """A name already in use keeps its spelling, so that one species is not counted as two."""
     name = " ".join(name.split())
     if not 0 < len(name) <= MAX_LABEL_CHARACTERS or not name.isprintable():
         raise UserError(f"A label needs 1 to {MAX_LABEL_CHARACTERS} printable characters.")
-    spellings = {label_key(label): label for label in known_labels(store)}
-    return spellings.get(label_key(name), name)
+    return known_spelling(name, known_labels(store)) or name
 
 
 def _judge(store: Store, event_id: int, final_label: str | None) -> int:

@@ -1,0 +1,36 @@
+import json
+import re
+import signal
+import socket
+from http.client import HTTPConnection
+
+from tests.support.batch import finish, run, started, table
+from tests.support.surveys import call, record
+
+
+def hear_interrupts():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores them.
+
+
+def test_it_serves_on_loopback_and_leaves_the_tables_current(store):
+    events = record(store, [call()])
+    with started(
+        "review", "--out", store.folder, "--port", 0, preexec_fn=hear_interrupts
+    ) as server:
+        page = HTTPConnection(
+            re.search(r"http://(127\.0\.0\.1:\d+)/ ", server.stdout.readline())[1]
+        )
+        verdict = json.dumps({"events": events, "verdict": "rejected"})
+        page.request("POST", "/verdicts", verdict, {"Content-Type": "application/json"})
+        assert page.getresponse().status == 200
+        server.send_signal(signal.SIGINT)
+        assert "verdicts are saved" in finish(server, expect=0)
+    assert [row["verdict"] for row in table(store.folder, "detections")] == ["rejected"]
+    assert "About <b>0%</b> right" in (store.folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_port_in_use_and_a_folder_without_results_are_explained(store, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert "another --port" in run("review", "--out", store.folder, "--port", port, expect=1)
+    assert "holds no results" in run("review", "--out", tmp_path / "nowhere", expect=1)
