@@ -6,8 +6,8 @@ from hashlib import blake2b
 
 from edge_classify.batch.analysis import Failure
 from edge_classify.batch.description import folder_name
+from edge_classify.batch.inventory import card_has_gone
 from edge_classify.batch.ledger import FAILED, Ledger
-from edge_classify.errors import UserError
 from edge_classify.recorders.discovery import Found, printable
 from edge_classify.store.database import Store
 from edge_classify.store.recordings import RecordingRow, forget_recording, save_recording
@@ -32,11 +32,8 @@ class Failures:
                 forget_recording(self._store, fingerprint)
 
     def add(self, found: Found, failure: Failure) -> None:
-        if _card_has_gone(found):
-            raise UserError(
-                f"{printable(str(found.path.parent))} can no longer be read. If the card was "
-                "taken out, put it back and run the command again: finished work is kept."
-            )
+        if _folder_has_gone(found):
+            raise card_has_gone(found.path.parent)
         self._ledger.settle(found, FAILED, failure.reason)
         row = RecordingRow(
             fingerprint=blake2b(bytes(found.path), digest_size=16).hexdigest(),
@@ -50,7 +47,7 @@ class Failures:
         save_recording(self._store, row)
 
 
-def _card_has_gone(found: Found) -> bool:
+def _folder_has_gone(found: Found) -> bool:
     try:
         with os.scandir(found.path.parent) as entries:
             return next(entries, None) is None

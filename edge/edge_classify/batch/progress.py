@@ -2,9 +2,8 @@
 
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import suppress
 
+from edge_classify.batch.inventory import Inventory, size_of
 from edge_classify.recorders.discovery import Found
 
 _REDRAW_S = 0.2
@@ -20,10 +19,10 @@ def spoken_duration(seconds: float) -> str:
 class Progress:
     """Redrawn in place on a terminal; a line now and then in a log."""
 
-    def __init__(self, files: Sequence[Found]) -> None:
-        self._total = len(files)
-        self._bytes_left = sum(map(_size, files))
-        self._done = self._bytes_analysed = 0
+    def __init__(self, inventory: Inventory) -> None:
+        self._total = inventory.count
+        self._bytes_left = inventory.size_bytes
+        self.files_done = self._bytes_analysed = 0
         self._terminal = sys.stderr.isatty()
         self._started = self._shown = time.monotonic()
         self._width = 0
@@ -36,8 +35,8 @@ class Progress:
         return time.monotonic() - self._started
 
     def advance(self, found: Found, audio_s: float = 0) -> None:
-        size = _size(found)
-        self._done += 1
+        size = size_of(found)
+        self.files_done += 1
         self._bytes_left -= size
         self._bytes_analysed += size if audio_s else 0
         self.audio_s += audio_s
@@ -55,7 +54,7 @@ class Progress:
 
     def _show(self) -> None:
         self._shown = time.monotonic()
-        line = f"{self._done:,} of {self._total:,} files"
+        line = f"{self.files_done:,} of {self._total:,} files"
         if self._bytes_analysed:
             left_s = self.elapsed_s * max(self._bytes_left, 0) / self._bytes_analysed
             line += f", {self.audio_s / self.elapsed_s:,.0f}x real time"
@@ -65,9 +64,3 @@ class Progress:
             self._width = len(line)
         else:
             print(line, file=sys.stderr)
-
-
-def _size(found: Found) -> int:
-    with suppress(OSError):
-        return found.path.stat().st_size
-    return 0

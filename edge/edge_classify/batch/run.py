@@ -9,6 +9,7 @@ from edge_classify.batch.destination import refuse_the_card, results_folder
 from edge_classify.batch.evidence import CardFault
 from edge_classify.batch.failures import Failures
 from edge_classify.batch.filing import Filer
+from edge_classify.batch.inventory import Inventory
 from edge_classify.batch.ledger import Ledger
 from edge_classify.batch.planning import Planner
 from edge_classify.batch.progress import Progress
@@ -24,7 +25,7 @@ from edge_classify.config.settings import Settings
 from edge_classify.detect.model import Model
 from edge_classify.detect.model_file import BUNDLED_MODEL, read_content
 from edge_classify.errors import UserError, require_extra
-from edge_classify.recorders.discovery import Discovery, Found, discover, printable
+from edge_classify.recorders.discovery import printable
 from edge_classify.recorders.identity import identify
 from edge_classify.store.database import Store
 
@@ -36,38 +37,25 @@ def classify(paths: Sequence[Path], settings: Settings, scheduler: str | None = 
     model_path = settings.model or BUNDLED_MODEL
     packed = PackedModel(read_content(model_path), str(model_path), settings.thresholds)
     model = packed.unpack()
-    discovery = _recordings_in(paths)
+    inventory = Inventory(paths)
     refuse_the_card(settings.out, paths)
-    progress = Progress(discovery.files)
+    progress = Progress(inventory)
     try:
         with results_folder(settings.out) as store:
             run = _Run(store, settings, model, progress)
-            jobs = min(settings.jobs or usable_cores(), len(discovery.files))
-            tasks = run.tasks(discovery.files)
+            jobs = min(settings.jobs or usable_cores(), inventory.count)
+            tasks = run.tasks(inventory)
             with closing(_share_out(tasks, packed, jobs, scheduler, progress)) as results:
                 for task, result in results:
                     run.take(task, result)
             run.ledger.close()
-            return summarise(store, model, discovery, progress)
+            return summarise(store, model, inventory, progress)
     except KeyboardInterrupt:
         raise UserError(
             "Interrupted. Finished files are kept: run the same command again to carry on."
         ) from None
     finally:
         progress.clear()
-
-
-def _recordings_in(paths: Sequence[Path]) -> Discovery:
-    discovery = discover(paths)
-    if discovery.files:
-        return discovery
-    for folder in discovery.unreadable_folders:
-        raise UserError(f"{printable(str(folder.path))}: {folder.reason}")
-    names = ", ".join(printable(str(path)) for path in paths[:5])
-    raise UserError(
-        f"No recordings were found in {names}. Name a WAV or FLAC file, or a folder that holds "
-        "some, and check that the card is mounted."
-    )
 
 
 def _share_out(
@@ -88,7 +76,7 @@ class _Run:
         self._failures = Failures(store, settings.site, self.ledger)
         self._progress = progress
 
-    def tasks(self, files: Sequence[Found]) -> Iterator[Task]:
+    def tasks(self, files: Inventory) -> Iterator[Task]:
         for found in files:
             self._failures.forget(found)
             try:

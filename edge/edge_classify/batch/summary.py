@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from edge_classify.batch.inventory import Inventory
 from edge_classify.batch.ledger import DUPLICATE, NOT_ANALYSED
 from edge_classify.batch.progress import Progress, spoken_duration
 from edge_classify.detect.model import Model
-from edge_classify.recorders.discovery import Discovery, printable
+from edge_classify.recorders.discovery import printable
 from edge_classify.store.database import Store
 from edge_classify.store.recordings import ANALYSED
 
@@ -33,17 +34,17 @@ class Summary:
     all_analysed: bool
 
 
-def summarise(store: Store, model: Model, discovery: Discovery, progress: Progress) -> Summary:
+def summarise(store: Store, model: Model, inventory: Inventory, progress: Progress) -> Summary:
     """Covers the files that this run was given, whether it or an earlier run analysed them."""
     counts = dict(store.db.execute("SELECT status, count(*) FROM ledger GROUP BY status"))
     folders = [
-        f"{printable(str(each.path))}: {each.reason}" for each in discovery.unreadable_folders
+        f"{printable(str(each.path))}: {each.reason}" for each in inventory.unreadable_folders
     ]
     paragraphs = [
         _listing("Folders that could not be read", folders, len(folders)),
         _files(store, "Not analysed", NOT_ANALYSED, counts),
         _files(store, "Counted once", [DUPLICATE], counts),
-        [*_totals(store, len(discovery.files), counts, progress), *_cautions(store)],
+        [*_totals(store, counts, progress), *_cautions(store)],
         _labels(store, model),
         [f"Results: {printable(str(store.folder))} (report.html, detections.csv, recordings.csv)"],
     ]
@@ -73,13 +74,13 @@ def _files(store: Store, title: str, statuses: Sequence[str], counts: dict[str, 
     return _listing(title, [f"{file}: {reason}" for file, reason in rows], total)
 
 
-def _totals(store: Store, found: int, counts: dict[str, int], progress: Progress) -> list[str]:
+def _totals(store: Store, counts: dict[str, int], progress: Progress) -> list[str]:
     statuses = [
         f"{counts[status]:,} {status.replace('_', ' ')}"
         for status in (ANALYSED, *NOT_ANALYSED, DUPLICATE)
         if status in counts
     ]
-    lines = [f"{counted(found, 'file')} found: {', '.join(statuses)}"]
+    lines = [f"{counted(progress.files_done, 'file')} found: {', '.join(statuses)}"]
     query = "SELECT count(*) FROM ledger WHERE status = ? AND NOT fresh"
     if earlier := store.db.execute(query, [ANALYSED]).fetchone()[0]:
         lines.append(f"  {earlier:,} already done by an earlier run")

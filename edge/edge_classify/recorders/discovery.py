@@ -48,9 +48,19 @@ class Discovery:
 
 
 def discover(paths: Iterable[Path], names: re.Pattern[str] = RECORDING_NAME) -> Discovery:
+    """All of `walk` at once."""
+    items = list(walk(paths, names))
+    return Discovery(
+        [item for item in items if isinstance(item, Found)],
+        [item for item in items if isinstance(item, UnreadableFolder)],
+    )
+
+
+def walk(
+    paths: Iterable[Path], names: re.Pattern[str] = RECORDING_NAME
+) -> Iterator[Found | UnreadableFolder]:
     """Every recording once, in name order. Links are followed; our own clips are passed over."""
     given = list(paths)
-    walk = _Walk(names)
     for path in given:
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises if access is denied)
             raise UserError(
@@ -59,13 +69,18 @@ def discover(paths: Iterable[Path], names: re.Pattern[str] = RECORDING_NAME) -> 
             )
     # A shell's `card/*` names the system folders too; a folder named alone is meant.
     wanted = [path for path in given if len(given) == 1 or not _SYSTEM_NAME.fullmatch(path.name)]
-    for path in wanted:
-        if path.is_dir():
-            walk.enter(path.resolve(), place="", depth=0)
-    for path in wanted:
-        if not path.is_dir() and _is_audio(path):
-            walk.add(Found.named(path.parent.resolve() / path.name))
-    return walk.discovery
+    folders = [path.resolve() for path in wanted if path.is_dir()]
+    files = dict.fromkeys(
+        path.parent.resolve() / path.name
+        for path in wanted
+        if not path.is_dir() and _is_audio(path)
+    )
+    entered: set[str] = set()
+    for folder in folders:
+        for item in _enter(folder, "", names, entered):
+            files.pop(item.path, None)
+            yield item
+    yield from map(Found.named, files)
 
 
 def printable(name: str) -> str:
@@ -73,40 +88,30 @@ def printable(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
-class _Walk:
-    def __init__(self, names: re.Pattern[str]) -> None:
-        self.discovery = Discovery()
-        self._names = names
-        self._seen: set[str] = set()
-
-    def add(self, found: Found) -> None:
-        if self._is_new(found.path):
-            self.discovery.files.append(found)
-
-    def enter(self, folder: Path, place: str, depth: int) -> None:
-        if not self._is_new(folder):
-            return
-        if depth > MAX_FOLDER_DEPTH:
-            reason = f"It is more than {MAX_FOLDER_DEPTH} folders deep. Name it directly."
-            self.discovery.unreadable_folders.append(UnreadableFolder(folder, reason))
-            return
-        try:
-            entries = sorted(_entries(folder))
-        except OSError as error:
-            reason = f"{error.strerror}. Check the folder's permissions, and the card."
-            self.discovery.unreadable_folders.append(UnreadableFolder(folder, reason))
-            return
-        holds_results = ("detections.sqlite", False) in entries
-        for name, is_folder in entries:
-            if is_folder and not (holds_results and name == "clips"):
-                self.enter((folder / name).resolve(), f"{place}{printable(name)}/", depth + 1)
-            elif not is_folder and self._names.fullmatch(name):
-                self.add(Found(folder / name, place + printable(name)))
-
-    def _is_new(self, path: Path) -> bool:
-        before = len(self._seen)
-        self._seen.add(str(path))
-        return len(self._seen) > before
+def _enter(
+    folder: Path, place: str, names: re.Pattern[str], entered: set[str]
+) -> Iterator[Found | UnreadableFolder]:
+    if str(folder) in entered:
+        return
+    entered.add(str(folder))
+    if place.count("/") > MAX_FOLDER_DEPTH:
+        reason = f"It is more than {MAX_FOLDER_DEPTH} folders deep. Name it directly."
+        yield UnreadableFolder(folder, reason)
+        return
+    try:
+        entries = sorted(_entries(folder))
+    except OSError as error:
+        reason = f"{error.strerror}. Check the folder's permissions, and the card."
+        yield UnreadableFolder(folder, reason)
+        return
+    holds_results = ("detections.sqlite", False) in entries
+    for name, is_folder in entries:
+        if is_folder and not (holds_results and name == "clips"):
+            yield from _enter(
+                (folder / name).resolve(), f"{place}{printable(name)}/", names, entered
+            )
+        elif not is_folder and names.fullmatch(name):
+            yield Found(folder / name, place + printable(name))
 
 
 def _entries(folder: Path) -> Iterator[tuple[str, bool]]:
