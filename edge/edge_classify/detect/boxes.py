@@ -101,7 +101,7 @@ def _smoothed_db(picture: Picture, front_end: FrontEnd) -> NDArray[np.float32]:
 def _extent(level_db: NDArray[np.float32], first_column: int, first_band: int) -> Box:
     peak = float(level_db.max())
     loud = level_db >= max(peak - _DEPTH_DB, min(peak, _EDGE_DB))
-    [when], [where] = loud.any(axis=1).nonzero(), loud.any(axis=0).nonzero()
+    when, where = np.flatnonzero(loud.any(axis=1)), np.flatnonzero(loud.any(axis=0))
     return Box(
         first_column + int(when[0]),
         first_column + int(when[-1]) + 1,

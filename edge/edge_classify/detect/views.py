@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter
 
 from edge_classify.detect.boxes import Box, enclose, whole_boxes
 from edge_classify.detect.front_end import FrontEnd, Picture
@@ -30,7 +31,8 @@ def cut(picture: Picture, box: Box, front_end: FrontEnd, depth_db: float = DEPTH
     part[(when < 0) | (when >= columns)] = 0
     part[:, (where < 0) | (where >= bands)] = 0
     level = 1 + (part - part.max()) * np.float32(front_end.range_db / depth_db)
-    shown: Picture = level.clip(0) * (part > 0)
+    stretch = max(1, columns // box.columns), max(1, bands // box.bands)
+    shown: Picture = uniform_filter(level.clip(0) * (part > 0), stretch, mode="nearest")
     return shown
 
 
