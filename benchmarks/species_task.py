@@ -40,6 +40,12 @@ def class_of(kind: str, species: str) -> str | None:
     return {"small_mammal": RODENTS.get(genus), "insect": "insect", "noise": "noise"}.get(kind)
 
 
+def kind_of(label: str) -> str:
+    if label in RODENTS.values():
+        return "small_mammal"
+    return label if label in ("insect", "noise") else "bat"
+
+
 def task_entries(corpus: Path) -> list[Entry]:
     """The corpus's recordings and calls, named by the task's classes."""
     species, kinds = (load_library(corpus / "manifest.csv", column) for column in ("label", "kind"))
@@ -66,13 +72,14 @@ def task_entries(corpus: Path) -> list[Entry]:
 def write_manifest(path: Path, entries: list[Entry], tested_groups: set[str]) -> Path:
     with path.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream)
-        writer.writerow(["file", "group", "use", "label", "start_s", "end_s", "low_hz", "high_hz"])
+        box_columns = "start_s", "end_s", "low_hz", "high_hz"
+        writer.writerow(["file", "group", "use", "label", "kind", *box_columns])
         for entry in entries:
             lead = entry.path, entry.group, "evaluate" if entry.group in tested_groups else "train"
-            writer.writerow([*lead, entry.label])
+            writer.writerow([*lead, entry.label, kind_of(entry.label)])
             for call in entry.calls:
                 box = call.start_s, call.end_s, call.low_hz, call.high_hz
-                writer.writerow([*lead, call.label, *box])
+                writer.writerow([*lead, call.label, kind_of(call.label), *box])
     return path
 
 

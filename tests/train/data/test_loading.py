@@ -38,6 +38,10 @@ def test_a_folder_of_splits_is_not_taken_for_classes(tmp_path):
     make(tmp_path, "train/rat/1.wav", "test/rat/2.wav")
     with pytest.raises(UserError, match="would be taken for a class"):
         load_library(tmp_path)
+    for use in ("train", "test"):
+        save(tmp_path / f"{use}.csv", f"file,label\n{use}/rat/1.wav,rat\n")
+    with pytest.raises(UserError, match="tables for several uses"):
+        load_library(tmp_path)
 
 
 @pytest.mark.parametrize("given", ["m.csv", "."])

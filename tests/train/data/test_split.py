@@ -1,6 +1,7 @@
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -37,12 +38,10 @@ def test_a_large_class_is_split_as_asked_and_the_seed_decides_how():
     assert first == again != other
 
 
-def test_three_examples_all_go_to_training():
-    assert sizes(split_entries(entries_of(("a", n) for n in range(3)), [], Shares(), 0)) == (
-        3,
-        0,
-        0,
-    )
+@pytest.mark.parametrize(("files", "expected"), [(3, (3, 0, 0)), (5, (4, 0, 1)), (6, (4, 1, 1))])
+def test_a_small_class_gives_up_little(files, expected):
+    entries = entries_of(("a", number) for number in range(files))
+    assert sizes(split_entries(entries, [], Shares(), 0)) == expected
 
 
 def test_held_out_entries_are_the_test_unless_their_group_is_learned_from():

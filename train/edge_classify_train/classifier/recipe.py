@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field, field_validator
 
 from edge_classify.config.loading import Section
+from edge_classify.detect.front_end import FrontEnd
 from edge_classify_train.augment.protocol import (
     PAPER_BEST_FIVE,
     PAPER_PROTOCOLS,
@@ -65,3 +66,10 @@ class Recipe(BaseRecipe):
     """Draw every class equally often, however many windows it has."""
     schedule: ClassifierSchedule = ClassifierSchedule()
     studies: Studies = Studies()
+
+    @field_validator("front_end")
+    @classmethod
+    def _check_view(cls, front_end: FrontEnd | None) -> FrontEnd | None:
+        if front_end and front_end.view != "plain":
+            raise ValueError("this method shows the network the plain view only")
+        return front_end

@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from edge_classify.export.taxa import SPECIES
 
 NOISE = "noise"
@@ -55,6 +58,11 @@ class Entry:
     @property
     def labels(self) -> set[str]:
         return {call.label for call in self.calls} or ({self.label} if self.label else set())
+
+    @property
+    def call_times_s(self) -> NDArray[np.float64]:
+        """A row of starts and a row of ends."""
+        return np.array([(call.start_s, call.end_s) for call in self.calls]).reshape(-1, 2).T
 
     def relabelled(self, rename: Callable[[str], str]) -> "Entry":
         calls = tuple(replace(call, label=rename(call.label)) for call in self.calls)

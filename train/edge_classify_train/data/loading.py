@@ -66,6 +66,8 @@ def _read_folder(root: Path, statements: Statements) -> Iterator[Entry | LeftOut
             tables.append(table)
         elif table:
             yield table
+    if len(parts := [each for each in tables if each.path.stem.casefold() in _SPLIT_NAMES]) > 1:
+        raise UserError(f"{root} has tables for several uses. Give one, such as {parts[0].path}.")
     # Manifests come first, as they may claim other tables through their `calls` column.
     for table in sorted(tables, key=lambda table: not table.names_files):
         if table.path.resolve() not in statements.tables:

@@ -42,7 +42,7 @@ def run_trials(model: Model, entry: Entry) -> list[Trial]:
             detector.feed(block.samples[:, channel])
     for detector in detectors.values():
         detector.finish()
-    starts, ends = np.array([(each.start_s, each.end_s) for each in entry.calls]).reshape(-1, 2).T
+    starts, ends = entry.call_times_s
     trials = []
     for call, scores, peaks_s in zip(calls, best.scores, best.peaks_s, strict=True):
         beside = np.flatnonzero((starts < call.end_s) & (ends > call.start_s))

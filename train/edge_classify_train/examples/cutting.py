@@ -38,6 +38,7 @@ def cut(entry: Entry, front_end: FrontEnd, cache: Path, file: BinaryIO) -> Cut:
     recording = open_entry(entry, front_end.min_sample_rate)
     stream = PowerStream(recording, front_end, entry.channel, digest)
     whole = None if entry.calls else entry.label
+    starts_s, ends_s = entry.call_times_s
     result = Cut()
     met: set[Call] = set()
     searched: list[tuple[Piece, list[Sound]]] = []
@@ -52,7 +53,11 @@ def cut(entry: Entry, front_end: FrontEnd, cache: Path, file: BinaryIO) -> Cut:
             ]
             continue
         strength = prominence(power, usable_floor(recorded(power), front_end), front_end)
-        marks = dict(_marks(entry.calls, first_column, power, stream.column_s, front_end))
+        begin_s, end_s = (
+            np.array([first_column - 1, first_column + len(power) + 1]) * stream.column_s
+        )
+        near = [entry.calls[at] for at in np.flatnonzero((starts_s < end_s) & (ends_s > begin_s))]
+        marks = dict(_marks(near, first_column, power, stream.column_s, front_end))
         sounds = sounds_in(strength, whole, front_end) if whole else []
         if whole and front_end.level == "peak" and not sounds:
             # Such a front end also shows a sound that never pauses, like rain or an engine.
