@@ -26,7 +26,7 @@ from edge_classify.store.analyses import Detection, Method, add_events, begin_an
 from edge_classify.store.database import open_store
 from edge_classify.store.recordings import RecordingRow, save_recording
 
-SITES, NIGHTS, EVENTS_PER_RECORDING, KEY_PRESSES = 20, 100, 50, 40
+SITES, NIGHTS, EVENTS_PER_RECORDING, KEY_PRESSES = 20, 100, 50, 20
 LABELS = {"bat": 0.7, "insect": 0.28, "small_mammal": 0.02}
 PROGRAM = [sys.executable, "-m", "edge_classify"]
 FIRST_DUSK = datetime(2025, 5, 1, 20, tzinfo=UTC)
@@ -109,7 +109,12 @@ def time_command(*arguments):
     _, status, usage = os.wait4(subprocess.Popen([*PROGRAM, *arguments], **quiet).pid, 0)
     assert status == 0, arguments
     wall_s, cpu_s = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    return f"{wall_s:.1f} s ({cpu_s:.1f} s of CPU, {usage.ru_maxrss / 1024:.0f} MB)"
+    return f"{wall_s:.1f} s ({cpu_s:.1f} s of CPU)"
+
+
+def confirm_after(page, looking_s):
+    time.sleep(looking_s)
+    return page.evaluate(UNTIL_SHOWN, {"key": "c"})
 
 
 def time_page(folder):
@@ -121,11 +126,12 @@ def time_page(folder):
                 page = playwright.chromium.launch(executable_path=program, args=OFFLINE).new_page()
                 page.goto(re.search(r"http\S+", server.stdout.readline())[0])
                 page.locator(".large svg").wait_for(timeout=120_000)
-                ms = [page.evaluate(UNTIL_SHOWN, {"key": "c"}) for _ in range(KEY_PRESSES)]
-                print(
-                    f"verdict key to next event in Chromium: median {np.median(ms):.0f} ms, "
-                    f"slowest of {KEY_PRESSES} {max(ms):.0f} ms"
-                )
+                for looking_s in (1.0, 0.0):
+                    ms = [confirm_after(page, looking_s) for _ in range(KEY_PRESSES)]
+                    print(
+                        f"verdict key to next event in Chromium, after looking for {looking_s:g} s:"
+                        f" median {np.median(ms):.0f} ms, slowest of {len(ms)} {max(ms):.0f} ms"
+                    )
                 for order in ("rare", "uncertain", "sample", "time"):
                     seconds = page.evaluate(UNTIL_SHOWN, {"order": order}) / 1000
                     print(f"opening the unfiltered queue, order '{order}': {seconds:.1f} s")

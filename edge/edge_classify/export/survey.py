@@ -91,7 +91,7 @@ class Survey:
 
     @classmethod
     def read(cls, store: Store, selection: Selection, counts: Iterable[Tally] = ()) -> Self:
-        """`counts` saves a pass over the events, for a caller that has tallied them already."""
+        """`counts` saves a pass over the events, for a caller that reads the tallies too."""
         # Relabelling moves events between labels, so those two filters apply afterwards.
         counts = counts or tallies(store, replace(selection, labels=(), verdicts=frozenset()))
         verdicts = selection.verdicts or ANY_VERDICT

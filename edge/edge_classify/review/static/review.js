@@ -1,7 +1,7 @@
 // The queue, the verdicts and the keys.
 
 import { get, post } from "./server.js";
-import { $, grid, markAll, one } from "./views.js";
+import { $, forgetAhead, grid, markAll, one } from "./views.js";
 
 const MAX_SHORTCUTS = 9;
 const KEYS = {
@@ -42,6 +42,7 @@ async function loadQueue() {
   const filters = [...new FormData($("#filters"))].filter(([, value]) => value);
   queue = await get("queue", filters);
   position = 0;
+  forgetAhead();
   await show();
 }
 
@@ -51,7 +52,7 @@ async function show() {
   const place = `${(position + 1).toLocaleString()}${last} of ${queue.total.toLocaleString()}`;
   $("#position").textContent = ids.length ? place : "";
   try {
-    if (ids.length) await view.show(ids);
+    if (ids.length) await view.show(ids, queue.event_ids[position + view.size]);
     else view.clear();
   } catch (error) {
     view.clear();
@@ -90,6 +91,7 @@ async function undo() {
   if (!last) return;
   await post("undo", { events: last.events, verdicts: last.verdicts });
   ({ queue, position, view } = undoable.pop());
+  forgetAhead();
   $("[data-do=undo]").disabled = !undoable.length;
   await show();
 }

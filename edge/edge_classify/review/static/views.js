@@ -18,14 +18,26 @@ export function markAll(events) {
   }
 }
 
+// The event after the one on show, fetched while the person looks.
+let ahead = {};
+
+export function forgetAhead() {
+  ahead = {};
+}
+
 export const one = {
   name: "one",
   size: 1,
   finished: true,
 
-  async show([id], zoom = {}) {
+  async show([id], following) {
+    const early = ahead.id === id && (await ahead.event);
+    this.draw(early || (await get(`events/${id}`)));
+    ahead = following ? { id: following, event: get(`events/${following}`).catch(() => null) } : {};
+  },
+
+  draw(event) {
     $("#player").pause();
-    const event = await get(`events/${id}`, zoom);
     $("#event").innerHTML = event.html;
     mark($("#event"), event);
   },
@@ -47,15 +59,19 @@ export const one = {
     return { centre_ms: (start + end) / 2, length_ms: end - start };
   },
 
+  async look(stretch) {
+    this.draw(await get(`events/${this.targets[0]}`, stretch));
+  },
+
   async zoom(factor) {
     const stretch = this.stretch;
-    if (stretch) await this.show(this.targets, { ...stretch, length_ms: stretch.length_ms * factor });
+    if (stretch) await this.look({ ...stretch, length_ms: stretch.length_ms * factor });
   },
 
   async moveTo(share) {
     const axis = $(".overview svg").dataset;
     const centre = Number(axis.startMs) + share * (axis.endMs - axis.startMs);
-    await this.show(this.targets, { ...this.stretch, centre_ms: centre });
+    await this.look({ ...this.stretch, centre_ms: centre });
   },
 
   async play(manner) {
@@ -75,6 +91,7 @@ export const grid = {
   size: 8,
 
   async show(ids) {
+    forgetAhead();
     $("#player").pause();
     const events = await Promise.all(ids.map((id) => get(`events/${id}/card`)));
     $("#cards").replaceChildren(...events.map(card));
