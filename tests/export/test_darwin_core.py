@@ -2,8 +2,9 @@ from datetime import datetime
 
 import pytest
 
-from edge_classify.export.taxa import SPECIES, belongs_to, find_taxon
+from edge_classify.export.taxa import belongs_to, find_taxon
 from edge_classify.store import verdicts
+from edge_classify.store.labels import SPECIES
 from tests.support.surveys import call, export, exported, record
 
 PLACE = {"site": "Hazel Copse", "latitude": 50.9371, "longitude": -3.1634}
@@ -87,6 +88,11 @@ def test_each_species_is_found_by_each_of_its_names():
         ("Muscardinus", "Mus", False),
         ("squeak", "Aposyl", False),
         ("squeak", "small_mammal", None),
+        ("Bank vole", "small_mammal", True),
+        ("Common pipistrelle", "bat", True),
+        ("Dark bush-cricket", "bat", False),
+        ("not a bat", "bat", None),
+        ("vole?", "small_mammal", None),
     ],
 )
 def test_which_names_a_label_covers(name, label, expected):

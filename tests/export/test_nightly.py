@@ -62,6 +62,20 @@ def test_naming_the_only_bat_does_not_make_it_a_night_without_bats(store, name, 
     assert history(store)["hedge", "bat"] == [mark]
 
 
+@pytest.mark.parametrize("name", ["Wood mouse", "Bank vole"])
+def test_a_mouse_that_the_model_took_for_a_bat_makes_no_night_without_mammals(store, name):
+    verdicts.relabel(store, *record(store, [call("bat")]), name=name)
+    assert nightly(store, "small_mammal") == [("named further", "NA")]
+    assert history(store, "--label", "small_mammal") == {("hedge", "small_mammal"): ["1"]}
+    assert history(store)["hedge", "bat"] == history(store)["hedge", "insect"] == ["0"]
+
+
+def test_an_unchecked_species_is_neither_a_verified_find_nor_a_zero_for_its_group(store):
+    record(store, [call("Aposyl")], labels=["Aposyl", "small_mammal"])
+    assert history(store)["hedge", "small_mammal"] == ["1"]
+    assert history(store, "--verdict", "verified")["hedge", "small_mammal"] == ["NA"]
+
+
 def test_a_night_that_nobody_has_checked_is_no_verified_zero(store):
     verdicts.confirm(store, *record(store, [call()]))
     record(store, [call()], DUSK + NIGHT)

@@ -55,6 +55,19 @@ def test_a_name_keeps_one_spelling(store):
     assert judged(store)[-1][0] == "confirmed"
 
 
+def test_a_species_is_one_label_under_any_of_its_names(store):
+    ids = record(store, [call(offset_s=at) for at in (0.1, 0.3, 0.5)])
+    for event, name in zip(ids, ["Wood mouse", "Apodemus sylvaticus", "APOSYL"], strict=True):
+        verdicts.relabel(store, event, name=name)
+    assert judged(store) == [("relabelled", "Wood mouse")] * 3
+
+
+@pytest.mark.parametrize("name", ["Noise", "background_noise"])
+def test_an_event_named_noise_is_rejected_and_not_counted_as_an_animal(store, name):
+    verdicts.relabel(store, *record(store, [call()]), name=name)
+    assert judged(store) == [("rejected", None)]
+
+
 @pytest.mark.parametrize("name", ["", "  ", "x" * 101, "a\0b", "\ud800"])
 def test_a_name_that_cannot_be_shown_is_refused(store, name):
     with pytest.raises(UserError, match="printable"):

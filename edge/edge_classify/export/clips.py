@@ -10,10 +10,9 @@ from edge_classify.export.sound import NoSound, Sound, event_sound
 from edge_classify.store.analyses import Detection
 from edge_classify.store.clips import Clip, clip_wav
 from edge_classify.store.database import Store
+from edge_classify.store.labels import NOISE
 from edge_classify.store.recordings import recording_row
 from edge_classify.store.selection import UNVERIFIED, Selection, events_by_recording
-
-_REJECTED_FOLDER = "noise"  # The class that training takes for its negatives.
 
 
 def write_clips(store: Store, selection: Selection, folder: Path) -> list[str]:
@@ -26,7 +25,7 @@ def write_clips(store: Store, selection: Selection, folder: Path) -> list[str]:
             except NoSound:
                 soundless += 1
                 continue
-            label = event["final_label"] or _REJECTED_FOLDER
+            label = event["final_label"] or NOISE
             place = folder / folders.name(label, label)
             place.mkdir(exist_ok=True)
             name = files.name(event["id"], _title(event))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from enum import StrEnum
+from functools import cache
 from typing import Self
 
 from edge_classify.export.effort import Effort, SiteNight, efforts, parse_night
@@ -36,7 +37,7 @@ class Finds:
     unverified: int = 0
     rejected: int = 0
     verified_earlier: int = 0  # The current analysis misses them.
-    named_further: int = 0  # Relabelled as a member of this group.
+    named_further: int = 0  # They count under the name of a member of this group.
     renamed: int = 0  # Relabelled with a name that may or may not be in this group.
     filtered: int = 0  # They would count, but for the verdicts that were asked for.
 
@@ -106,7 +107,9 @@ class Survey:
         for place, label in finds:
             labels.add(label)
             nights.setdefault(place, Effort())
-        return cls(list(selection.labels) or sorted(labels), nights, dict(finds))
+        shown = list(selection.labels) or sorted(labels)
+        _credit_groups(finds, shown)
+        return cls(shown, nights, dict(finds))
 
     def nights_by_site(self) -> dict[str, list[date | None]]:
         """The nights of which anything is known, in order, with the undated one last."""
@@ -141,9 +144,14 @@ def _add(finds: dict[tuple[SiteNight, str], Finds], tally: Tally, verdicts: froz
         counted.unverified += tally.events
     else:
         counted.verified += tally.events
-    if tally.final_label != tally.label:
-        member = belongs_to(tally.final_label, tally.label)
-        if member:
-            finds[place, tally.label].named_further += tally.events
-        elif member is None:
-            finds[place, tally.label].renamed += tally.events
+    if tally.final_label != tally.label and belongs_to(tally.final_label, tally.label) is None:
+        finds[place, tally.label].renamed += tally.events
+
+
+def _credit_groups(finds: dict[tuple[SiteNight, str], Finds], labels: list[str]) -> None:
+    """A night with a wood mouse has a small mammal, whatever the model took it for."""
+    groups_of = cache(lambda name: [g for g in labels if g != name and belongs_to(name, g)])
+    for (place, name), member in list(finds.items()):
+        for group in groups_of(name):
+            finds[place, group].named_further += member.events + member.verified_earlier
+            finds[place, group].filtered += member.filtered

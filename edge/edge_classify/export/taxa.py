@@ -3,18 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from edge_classify.store.verdicts import label_key
-
-
-@dataclass(frozen=True, slots=True)
-class Species:
-    scientific: str
-    english: str
-
-    @property
-    def code(self) -> str:
-        genus, epithet = self.scientific.split()
-        return genus[:3] + epithet[:3]
+from edge_classify.store.labels import SPECIES, label_key  # noqa: F401
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,28 +12,6 @@ class Taxon:
     rank: str
     group: str | None = None  # The broad label that it comes under.
 
-
-# The small mammals of MacIsaac et al. (2024).
-SPECIES = [
-    Species("Apodemus agrarius", "Striped field mouse"),
-    Species("Apodemus flavicollis", "Yellow-necked mouse"),
-    Species("Apodemus sylvaticus", "Wood mouse"),
-    Species("Arvicola amphibius", "Water vole"),
-    Species("Crocidura leucodon", "Bicoloured shrew"),
-    Species("Crocidura russula", "Greater white-toothed shrew"),
-    Species("Crocidura suaveolens", "Lesser white-toothed shrew"),
-    Species("Dryomys nitedula", "Forest dormouse"),
-    Species("Glis glis", "Edible dormouse"),
-    Species("Micromys minutus", "Harvest mouse"),
-    Species("Microtus agrestis", "Field vole"),
-    Species("Mus musculus", "House mouse"),
-    Species("Muscardinus avellanarius", "Hazel dormouse"),
-    Species("Neomys fodiens", "Water shrew"),
-    Species("Rattus norvegicus", "Brown rat"),
-    Species("Rattus rattus", "Black rat"),
-    Species("Sorex araneus", "Common shrew"),
-    Species("Sorex minutus", "Pygmy shrew"),
-]
 
 GROUPS = {
     "small_mammal": Taxon("Mammalia", "class", "small_mammal"),
@@ -71,11 +38,13 @@ _GENERA = {
     """,
 }
 _GROUP_OF_GENUS = {genus: group for group, names in _GENERA.items() for genus in names.split()}
-_OTHER_NAMES = {
-    label_key(name.replace("-", " ")): species.scientific
-    for species in SPECIES
-    for name in (species.code, species.english)
+_ENGLISH_NOUNS = {
+    "small_mammal": "dormouse lemming mouse rat shrew vole",
+    "bat": "barbastelle bat noctule pipistrelle serotine",
+    "insect": "conehead cricket grasshopper katydid moth",
 }
+_GROUP_OF_NOUN = {noun: group for group, nouns in _ENGLISH_NOUNS.items() for noun in nouns.split()}
+_DOUBTS = {"and", "maybe", "no", "non", "not", "or", "possible", "possibly", "probable", "probably"}
 _SCIENTIFIC_NAME = re.compile(r"[A-Z][a-z]+( [a-z]{3,}){0,2}")
 _NOT_EPITHETS = {
     *("spp", "spec", "species", "indet", "unknown", "unsure", "maybe", "probable", "possible"),
@@ -89,7 +58,7 @@ def find_taxon(label: str) -> Taxon | None:
     key = label_key(label)
     if group := GROUPS.get(key.replace(" ", "_")):
         return group
-    name = _OTHER_NAMES.get(key.replace("-", " "), key.capitalize())
+    name = key.capitalize()
     genus, *epithets = name.split() or [""]
     if genus not in _GROUP_OF_GENUS:
         return None
@@ -113,9 +82,14 @@ def belongs_to(name: str, label: str) -> bool | None:
     """Whether what a person called `name` is rightly called `label`. None if that is not known."""
     taxon, labelled = find_taxon(name), find_taxon(label)
     if labelled is None:
-        return name == label
-    if taxon is None:
-        return None if labelled in GROUPS.values() else False
+        return label_key(name) == label_key(label)
     if labelled in GROUPS.values():
-        return taxon.group == labelled.group
-    return f"{taxon.name} ".startswith(f"{labelled.name} ")
+        group = taxon.group if taxon else _english_group(name)
+        return group == labelled.group if group else None
+    return taxon is not None and f"{taxon.name} ".startswith(f"{labelled.name} ")
+
+
+def _english_group(name: str) -> str | None:
+    """A bank vole is a vole, whatever its scientific name. "Not a vole" and "vole?" are not."""
+    words = label_key(name).replace("-", " ").split()
+    return _GROUP_OF_NOUN.get(words[-1]) if words and _DOUBTS.isdisjoint(words) else None

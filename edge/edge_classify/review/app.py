@@ -17,13 +17,13 @@ from edge_classify.export import pages
 from edge_classify.export.precision import label_precisions
 from edge_classify.export.sonogram import close_up, draw, loudest, view_around
 from edge_classify.export.sound import Sound, event_sound
-from edge_classify.export.taxa import SPECIES
 from edge_classify.review import playback
 from edge_classify.review.access import Access, protect
 from edge_classify.review.queue import read_queue
 from edge_classify.review.requests import MAX_ID, Filters, Judgement, Target, Undoing, View
 from edge_classify.store import verdicts
 from edge_classify.store.database import Store, open_store
+from edge_classify.store.labels import SPECIES
 from edge_classify.store.selection import known_sites
 
 MAX_REQUEST_BYTES = 64_000

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
@@ -11,7 +11,8 @@ from typing import Any, Self
 from edge_classify.errors import UserError
 from edge_classify.recorders.discovery import printable
 from edge_classify.store.database import Store
-from edge_classify.store.verdicts import known_labels, known_spelling
+from edge_classify.store.labels import known_spelling, label_key, name_key
+from edge_classify.store.verdicts import known_labels
 
 UNVERIFIED = "unverified"
 VERIFIED = frozenset({"confirmed", "relabelled"})
@@ -54,8 +55,8 @@ class Selection:
         return replace(
             self,
             file=file,
-            labels=self.labels and _spelled("label", self.labels, known_labels(store)),
-            sites=self.sites and _spelled("site", self.sites, known_sites(store)),
+            labels=self.labels and _spelled("label", self.labels, known_labels(store), label_key),
+            sites=self.sites and _spelled("site", self.sites, known_sites(store), name_key),
         )
 
     def covers(self, night: date | None) -> bool:
@@ -128,10 +129,12 @@ def snapshot(store: Store) -> Iterator[None]:
         yield
 
 
-def _spelled(noun: str, asked: Iterable[str], known: list[str]) -> tuple[str, ...]:
+def _spelled(
+    noun: str, asked: Iterable[str], known: list[str], key: Callable[[str], str]
+) -> tuple[str, ...]:
     found = []
     for name in asked:
-        if (spelling := known_spelling(name, known)) is None:
+        if (spelling := known_spelling(name, known, key)) is None:
             choices = ", ".join(map(repr, known)) or "none"
             raise UserError(f"These results have no {noun} {name!r}. They have: {choices}.")
         found.append(spelling)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from edge_classify.errors import UserError
 from edge_classify.store.database import Store
+from edge_classify.store.labels import is_negative, known_spelling
 
 MAX_LABEL_CHARACTERS = 100
 
@@ -24,7 +25,8 @@ def reject(store: Store, *event_ids: int) -> list[int]:
 
 
 def relabel(store: Store, *event_ids: int, name: str) -> list[int]:
-    label = _label_for(store, name)
+    """To name an event noise is to reject it."""
+    label = None if is_negative(name) else _label_for(store, name)
     with store.transaction():
         return [_judge(store, each, label) for each in event_ids]
 
@@ -89,16 +91,6 @@ def known_labels(store: Store) -> list[str]:
         " UNION SELECT final_label FROM rulings WHERE final_label IS NOT NULL ORDER BY 1"
     )
     return [label for (label,) in rows]
-
-
-def label_key(label: str) -> str:
-    """What all the ways of typing one label have in common."""
-    return " ".join(label.replace("_", " ").casefold().split())
-
-
-def known_spelling(name: str, known: list[str]) -> str | None:
-    alike = (each for each in known if label_key(each) == label_key(name))
-    return name if name in known else next(alike, None)
 
 
 def tally_of_changes(store: Store) -> int:

@@ -80,7 +80,8 @@ async function judge(verdict, label = "") {
   const answer = await post("verdicts", { events, verdict, label });
   undoable.push({ events, verdicts: answer.verdicts, queue, position, view });
   $("[data-do=undo]").disabled = false;
-  if (label) addShortcut(answer.events[0].final_label);
+  const name = answer.events[0].final_label; // Null if the name given was "noise".
+  if (label && name) addShortcut(name);
   markAll(answer.events);
   grid.unpick();
   if (view.finished) await move(1);

@@ -1,0 +1,73 @@
+"""The many ways of typing one label. Review, exports and training all go by `label_key`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+NOISE = "noise"
+_NAMES_OF_NOISE = {NOISE, "background", "background noise"}
+
+
+@dataclass(frozen=True, slots=True)
+class Species:
+    scientific: str
+    english: str
+
+    @property
+    def code(self) -> str:
+        genus, epithet = self.scientific.split()
+        return genus[:3] + epithet[:3]
+
+
+# The small mammals of MacIsaac et al. (2024).
+SPECIES = [
+    Species("Apodemus agrarius", "Striped field mouse"),
+    Species("Apodemus flavicollis", "Yellow-necked mouse"),
+    Species("Apodemus sylvaticus", "Wood mouse"),
+    Species("Arvicola amphibius", "Water vole"),
+    Species("Crocidura leucodon", "Bicoloured shrew"),
+    Species("Crocidura russula", "Greater white-toothed shrew"),
+    Species("Crocidura suaveolens", "Lesser white-toothed shrew"),
+    Species("Dryomys nitedula", "Forest dormouse"),
+    Species("Glis glis", "Edible dormouse"),
+    Species("Micromys minutus", "Harvest mouse"),
+    Species("Microtus agrestis", "Field vole"),
+    Species("Mus musculus", "House mouse"),
+    Species("Muscardinus avellanarius", "Hazel dormouse"),
+    Species("Neomys fodiens", "Water shrew"),
+    Species("Rattus norvegicus", "Brown rat"),
+    Species("Rattus rattus", "Black rat"),
+    Species("Sorex araneus", "Common shrew"),
+    Species("Sorex minutus", "Pygmy shrew"),
+]
+
+
+def name_key(name: str) -> str:
+    """Without letter case, underscores and spare spaces."""
+    return " ".join(name.replace("_", " ").casefold().split())
+
+
+_SCIENTIFIC_KEYS = {
+    name_key(name).replace("-", " "): name_key(species.scientific)
+    for species in SPECIES
+    for name in (species.code, species.english)
+}
+
+
+def is_negative(label: str) -> bool:
+    """Whether this names what a model must stay quiet on."""
+    return name_key(label) in _NAMES_OF_NOISE
+
+
+def label_key(label: str) -> str:
+    """Equal for all names of one class. Case tells single letters apart, as in song syllables."""
+    key = name_key(label)
+    if len(key) == 1:
+        return label.replace("_", " ").strip()
+    return NOISE if is_negative(label) else _SCIENTIFIC_KEYS.get(key.replace("-", " "), key)
+
+
+def known_spelling(
+    name: str, known: list[str], key: Callable[[str], str] = label_key
+) -> str | None:
+    alike = (each for each in known if key(each) == key(name))
+    return name if name in known else next(alike, None)
