@@ -1,7 +1,9 @@
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
+from edge_classify.recorders.reading import Survey
 from edge_classify.store import verdicts
 from tests.support.surveys import DUSK, analyse, call, export, exported, file_of, record
 
@@ -41,7 +43,38 @@ def test_sites_share_the_historys_columns(store):
         ("hedge", "bat"): ["1", "NA"],
         ("pond", "bat"): ["NA", "0"],
     }
-    assert history(store, "--label", "bat", "--night", "2024-09-04") == {("pond", "bat"): ["0"]}
+
+
+def test_every_site_and_night_asked_for_is_in_the_table(store):
+    record(store, [call()], site="hedge")
+    record(store, [], DUSK + NIGHT, site="pond")
+    period = ("--first-night", "2024-09-04", "--last-night", "2024-09-05")
+    assert history(store, "--label", "bat", *period) == {
+        ("hedge", "bat"): ["NA", "NA"],
+        ("pond", "bat"): ["0", "NA"],
+    }
+    assert nightly(store, "bat", "--night", "2025-01-01") == [("not surveyed", "NA")] * 2
+    slip = ("--format", "history", "--first-night", "0024-09-04", "--last-night", "2024-09-05")
+    assert "Check the dates" in export(store.folder, *slip, expect=1).stderr
+
+
+@pytest.mark.parametrize("name", ["nightly", "history"])
+def test_leaving_out_the_best_scores_makes_no_zeros(store, name):
+    record(store, [call(score=0.99)])
+    refusal = export(store.folder, "--format", name, "--max-score", 0.6, expect=1)
+    assert refusal.stdout == "" and "--max-score" in refusal.stderr
+
+
+@pytest.mark.parametrize("name", ["nightly", "history"])
+def test_doubts_about_nights_and_zeros_are_told_with_the_table(store, name):
+    record(store, zone="UTC", site="somewhere")
+    record(store, site="narrow", sample_rate=96_000)
+    record(store, zone="UTC", site="sound", survey=Survey(zone=ZoneInfo("Pacific/Auckland")))
+    record(store, zone="UTC", site="sound", survey=Survey(latitude=-41.3, longitude=174.8))
+    said = export(store.folder, "--format", name).stderr
+    assert "on UTC at an unknown place: 1." in said and "under 192 kHz: 1." in said
+    assert export(store.folder, "--format", name, "--site", "sound").stderr == ""
+    assert export(store.folder, "--format", name, "--night", "2025-01-01").stderr == ""
 
 
 def test_rejected_events_do_not_count_and_relabelled_ones_count_under_their_new_name(store):

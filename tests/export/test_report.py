@@ -32,7 +32,9 @@ def test_counts_gaps_health_and_verification(store):
     first = record(
         store, [call(offset_s=at) for at in (0.1, 0.3, 0.5)], battery_v=4.6, sample_rate=96_000
     )
-    record(store, [], DUSK + 3 * NIGHT, triggered=True, damaged=True, reason="Cut short.")
+    record(
+        store, [], DUSK + 3 * NIGHT, zone="UTC", triggered=True, damaged=True, reason="Cut short."
+    )
     record(store, [], DUSK + 4 * NIGHT, status="unreadable", reason="It is empty.")
     record(store, [call("insect")], datetime(1970, 1, 1, 0, 5))
     verdicts.confirm(store, first[0])
@@ -45,6 +47,7 @@ def test_counts_gaps_health_and_verification(store):
         "not analysed not analysed not analysed Undated 1 s 0 1 0",
         "hedge 2024-09-03 2024-09-07 2 3",
         "Recordings made at under 192 kHz: 1.",
+        "Recordings on UTC at an unknown place: 1.",
         "lower bound on effort",
         "4.2 to 4.6 12.5 4 1 1 1",
         "Cut short.",

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from edge_classify.store.database import Store
 from edge_classify.store.recordings import ANALYSED
 
-WIDE_ENOUGH_RATE = 192_000
 _LISTED_FAULTS = 50
 
 
@@ -38,7 +37,6 @@ def read_health(store: Store) -> Health:
                sum(triggered) AS triggered,
                sum(doubtful_clock) AS doubtful_clock,
                sum(status = :analysed AND (doubtful_clock OR start_time IS NULL)) AS undated,
-               sum(status = :analysed AND coalesce(sample_rate, :wide) < :wide) AS narrow,
                min(battery_v) AS min_battery_v, max(battery_v) AS max_battery_v,
                min(temperature_c) AS min_temperature_c, max(temperature_c) AS max_temperature_c,
                min(sample_rate) / 1000.0 AS min_rate_khz, max(sample_rate) / 1000.0 AS max_rate_khz,
@@ -46,7 +44,7 @@ def read_health(store: Store) -> Health:
                min(filter_high_hz) / 1000 AS filter_high_khz
         FROM recordings GROUP BY site, recorder
         """,
-        {"analysed": ANALYSED, "wide": WIDE_ENOUGH_RATE},
+        {"analysed": ANALYSED},
     )
     faults = store.db.execute(
         "SELECT site, file, status, reason FROM recordings WHERE status != ? OR damaged"

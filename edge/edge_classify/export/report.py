@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from edge_classify.export.activity import activities
+from edge_classify.export.cautions import recording_cautions
 from edge_classify.export.destination import refuse_records, replacing
 from edge_classify.export.examples import BestExamples
-from edge_classify.export.health import WIDE_ENOUGH_RATE, Health, read_health
+from edge_classify.export.health import Health, read_health
 from edge_classify.export.pages import render
 from edge_classify.export.precision import DEFAULT_TARGET, label_precisions
 from edge_classify.export.season import seasons
@@ -22,8 +23,6 @@ _CAUTIONS = {
     "unanalysed": "Recordings that could not be analysed: {}. See recorder health.",
     "undated": "Recordings with no date or a doubtful clock: {}. "
     "Their events are in the totals, but in no night or hour.",
-    "narrow": f"Recordings made at under {WIDE_ENOUGH_RATE // 1000} kHz: {{}}. "
-    "They hold nothing above half their rate, so their zeros say little of mice.",
     "verified_earlier": "Events verified under an earlier analysis that the current one misses: {}."
     " They are not in the counts, but their nights are not shown as zeros.",
 }
@@ -45,7 +44,7 @@ def write_report(store: Store, to: Path | None = None, precision: float = DEFAUL
             labels=survey.labels,
             sites=sites,
             whole=whole,
-            cautions=_cautions(whole.finds, health),
+            cautions=_cautions(whole.finds, health) + recording_cautions(store, Selection()),
             dates=sorted({night for _, night in survey.efforts if night}),
             seasons={site.site: list(seasons(site)) for site in sites},
             activities=activities(store),
@@ -62,7 +61,7 @@ def _cautions(finds: Finds, health: Health) -> list[str]:
     """What a reader must know before quoting a number."""
     counts = {
         "unverified": finds.unverified,
-        **{fault: health.total(fault) for fault in ("unanalysed", "undated", "narrow")},
+        **{fault: health.total(fault) for fault in ("unanalysed", "undated")},
         "verified_earlier": finds.verified_earlier,
     }
     return [_CAUTIONS[kind].format(f"{count:,}") for kind, count in counts.items() if count]
