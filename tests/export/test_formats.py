@@ -2,6 +2,7 @@ import os
 import shutil
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import guano
 import numpy as np
@@ -11,7 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_classify.export.destination import safe_name
+from edge_classify.export.report import write_report
 from edge_classify.export.tables import write_tables
+from edge_classify.recorders.reading import Survey
 from edge_classify.store import verdicts
 from tests.support.surveys import DUSK, RATE, call, export, exported, file_of, record
 
@@ -111,6 +114,22 @@ def test_kaleidoscope_finds_the_file_and_names_the_night(store):
     expected |= {"DATE-12": "2024-09-03", "TIME-12": "13:15:30", "HOUR-12": "13"}
     expected |= {"AUTO ID*": "bat", "MANUAL ID": "Glis glis"}
     assert {name: row[name] for name in expected} == expected
+
+
+def test_people_read_the_sites_time_whatever_the_recorder_kept(store, tmp_path):
+    auckland = Survey(zone=ZoneInfo("Pacific/Auckland"))
+    record(store, [call()], datetime(2024, 1, 10, 15), zone="UTC", survey=auckland)
+    [row] = exported(store.folder, "--format", "kaleidoscope")
+    assert (row["DATE"], row["TIME"], row["NIGHT"]) == ("2024-01-11", "04:00:00", "2024-01-10")
+    export(store.folder, "--format", "clips", "--to", tmp_path / "clips")
+    assert (tmp_path / "clips/bat/hedge_20240111_040000_400_ch0.wav").exists()
+    assert "2024-01-11 04:00:00 NZDT" in write_report(store).read_text(encoding="utf-8")
+
+
+def test_kaleidoscope_puts_a_doubtful_clock_in_no_night(store):
+    record(store, [call()], datetime(1970, 1, 1, 0, 5))
+    [row] = exported(store.folder, "--format", "kaleidoscope")
+    assert (row["DATE"], row["NIGHT"]) == ("1970-01-01", "")
 
 
 @pytest.mark.parametrize("card_wiped", [False, True])

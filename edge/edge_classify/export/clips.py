@@ -1,12 +1,12 @@
 """Events as WAV files with GUANO metadata, in a folder per label."""
 
 import sqlite3
-from datetime import datetime
 from pathlib import Path, PurePath
 
 from edge_classify.detect.events import Event
 from edge_classify.export.destination import Names
 from edge_classify.export.sound import NoSound, Sound, event_sound
+from edge_classify.export.times import heard_at
 from edge_classify.store.analyses import Detection
 from edge_classify.store.clips import Clip, clip_wav
 from edge_classify.store.database import Store
@@ -35,8 +35,8 @@ def write_clips(store: Store, selection: Selection, folder: Path) -> list[str]:
 
 
 def _title(event: sqlite3.Row) -> str:
-    if event["start_time"]:
-        time = f"{datetime.fromisoformat(event['start_time']):%Y%m%d_%H%M%S_%f}"[:-3]
+    if start := heard_at(event):
+        time = f"{start:%Y%m%d_%H%M%S_%f}"[:-3]
     else:
         time = f"{PurePath(event['file']).stem[:30]}_{event['offset_s']:.3f}s"
     return f"{event['site'][:30]}_{time}_ch{event['channel']}"

@@ -1,14 +1,14 @@
 """The columns of Kaleidoscope's id.csv that events can fill, for scripts that expect them."""
 
 import sqlite3
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import PurePath
 from typing import TextIO
 
-from edge_classify.export.effort import site_clock
 from edge_classify.export.spreadsheet import write_csv
+from edge_classify.export.times import heard_at
 from edge_classify.store.database import Store
-from edge_classify.store.selection import Selection, events_by_recording
+from edge_classify.store.selection import Selection, selected_events
 
 _COLUMNS = [
     *("INDIR", "FOLDER", "IN FILE", "CHANNEL", "OFFSET", "DURATION"),
@@ -20,9 +20,8 @@ _MANUAL_IDS = {None: "", "rejected": "Noise"}
 
 def write_kaleidoscope(store: Store, selection: Selection, stream: TextIO) -> list[str]:
     rows = (
-        [*_place(store, event), *_times(recording, event), *_identification(event)]
-        for recording, events in events_by_recording(store, selection)
-        for event in events
+        [*_place(store, event), *_times(event), *_identification(event)]
+        for event in selected_events(store, selection)
     )
     write_csv(stream, _COLUMNS, rows)
     return []
@@ -41,13 +40,9 @@ def _place(store: Store, event: sqlite3.Row) -> list[object]:
     return [indir, folder, path.name, channel, offset_s, event["stored_duration_s"]]
 
 
-def _times(recording: sqlite3.Row, event: sqlite3.Row) -> list[object]:
-    """By the site's zone if the user gave one, or else by the recorder's clock."""
-    if not event["start_time"]:
+def _times(event: sqlite3.Row) -> list[object]:
+    if (time := heard_at(event)) is None:
         return [""] * 6
-    time = datetime.fromisoformat(event["start_time"])
-    if recording["timezone"] and (start := site_clock(recording)):
-        time = start + timedelta(seconds=event["offset_s"])
     return [
         cell
         for shifted in (time, time - timedelta(hours=12))
@@ -59,5 +54,5 @@ def _identification(event: sqlite3.Row) -> list[object]:
     return [
         *(event["label"], round(event["high_hz"] / 1000, 3), round(event["low_hz"] / 1000, 3)),
         _MANUAL_IDS.get(event["verdict"], event["final_label"]),
-        *(event["score"], event["site"], event["night"]),
+        *(event["score"], event["site"], None if event["doubtful_clock"] else event["night"]),
     ]

@@ -1,10 +1,12 @@
 """HTML from templates. Everything put into one is escaped, so names stay text."""
 
 import sqlite3
-from datetime import date, datetime
+from datetime import date
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from edge_classify.export.times import heard_at
 
 TEMPLATES = PackageLoader(__package__)
 _NOTHING = "\N{EN DASH}"
@@ -72,9 +74,8 @@ def _nights(first: date, last: date) -> str:
 
 
 def _heard_at(event: sqlite3.Row) -> str:
-    if not event["start_time"]:
+    if (time := heard_at(event)) is None:
         return "time unknown"
-    time = datetime.fromisoformat(event["start_time"])
     doubt = " (doubtful clock)" if event["doubtful_clock"] else ""
     return f"{time:%Y-%m-%d %H:%M:%S} {time.tzname() or '(zone unknown)'}{doubt}"
 

@@ -97,7 +97,7 @@ CREATE TABLE recordings (
     updated_at        REAL NOT NULL,  -- Unix time, but never going back. A merge takes the later.
     analysis_id       INTEGER REFERENCES analyses ON DELETE SET NULL  -- The current one.
 );
-INSERT INTO "recordings" VALUES(1,'0123456789abcdef0123456789abcdef','file','20240903_223000.WAV','/media/sd/20240903_223000.WAV','analysed','','Top wood','24E144055E080032','AudioMoth','2024-09-03T22:30:00+01:00','2024-09-03T22:30:00','2024-09-03',0,NULL,'{}',5000488,250000,1,1,10.0,10.0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,1.79871432896446847913e+09,1);
+INSERT INTO "recordings" VALUES(1,'0123456789abcdef0123456789abcdef','file','20240903_223000.WAV','/media/sd/20240903_223000.WAV','analysed','','Top wood','24E144055E080032','AudioMoth','2024-09-03T22:30:00+01:00','2024-09-03T22:30:00','2024-09-03',0,NULL,'{}',5000488,250000,1,1,10.0,10.0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,1.79871533224066829678e+09,1);
 CREATE TABLE rulings (
     event_id    INTEGER PRIMARY KEY REFERENCES events ON DELETE CASCADE,
     verdict_id  INTEGER NOT NULL,
@@ -130,7 +130,7 @@ CREATE TABLE verdicts (
     undone         INTEGER NOT NULL DEFAULT 0,
     UNIQUE (fingerprint, judged_at, channel, offset_s, label)
 );
-INSERT INTO "verdicts" VALUES(1,'0123456789abcdef0123456789abcdef',1,0,1.0,0.5,40000.0,80000.0,'bat','bat','2026-12-31T10:52:08.965533+00:00',0);
+INSERT INTO "verdicts" VALUES(1,'0123456789abcdef0123456789abcdef',1,0,1.0,0.5,40000.0,80000.0,'bat','bat','2026-12-31T11:08:52.242117+00:00',0);
 CREATE INDEX recordings_by_path ON recordings (path);
 CREATE INDEX recordings_by_analysis ON recordings (analysis_id);
 CREATE INDEX clips_by_worth ON clips (superseded, label, score, event_id DESC);
@@ -195,7 +195,8 @@ CREATE TRIGGER verdict_undone AFTER UPDATE OF undone ON verdicts BEGIN
     INSERT INTO events_to_rule SELECT event_id FROM verdict_matches WHERE verdict_id = new.id;
 END;
 CREATE VIEW judged_events AS
-SELECT current_events.*, verdict, iif(verdict IS NULL, label, final_label) AS final_label
+SELECT current_events.*, verdict, iif(verdict IS NULL, label, final_label) AS final_label,
+       (SELECT timezone FROM recordings WHERE recordings.id = recording_id) AS timezone
 FROM current_events LEFT JOIN rulings ON rulings.event_id = current_events.id;
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('events',2);

@@ -67,5 +67,6 @@ END;
 
 -- `final_label` is the name under which an event counts. A rejected event has none.
 CREATE VIEW judged_events AS
-SELECT current_events.*, verdict, iif(verdict IS NULL, label, final_label) AS final_label
+SELECT current_events.*, verdict, iif(verdict IS NULL, label, final_label) AS final_label,
+       (SELECT timezone FROM recordings WHERE recordings.id = recording_id) AS timezone
 FROM current_events LEFT JOIN rulings ON rulings.event_id = current_events.id;
