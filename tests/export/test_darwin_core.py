@@ -61,6 +61,12 @@ def test_positions_are_coarsened_unless_asked_otherwise(store):
     assert coarse["occurrenceID"] == exact["occurrenceID"]
 
 
+def test_occurrences_without_a_place_are_pointed_out(store):
+    record(store, [call()], **PLACE)
+    record(store, [call()])
+    assert "(1) have no position" in export(store.folder, "--format", "darwin-core").stderr
+
+
 def test_rejected_and_undated_events_are_never_occurrences(store):
     verdicts.reject(store, *record(store, [call()]))
     record(store, [call()], datetime(1970, 1, 1, 0, 5))

@@ -7,6 +7,7 @@ from edge_classify.recorders.reading import Survey
 from edge_classify.store import verdicts
 from tests.support.surveys import RATE, analyse, call, export, exported, record, tones
 from tests.support.wavs import (
+    DEVICE,
     FIRST_SEGMENT_FRAMES,
     audiomoth_wav,
     hiss,
@@ -75,7 +76,10 @@ def test_recordings_of_one_name_get_a_track_each(store, tmp_path):
     record(store, [call()], site="hedge")
     record(store, [call("insect")], site="pond")
     export(store.folder, "--format", "audacity", "--to", tmp_path / "tracks")
-    assert {path.read_text().split()[2] for path in tmp_path.glob("tracks/*")} == {"bat", "insect"}
+    assert {path.name: path.read_text().split()[2] for path in tmp_path.glob("tracks/*")} == {
+        f"20240903_223000_hedge_{DEVICE}.txt": "bat",
+        f"20240903_223000_pond_{DEVICE}.txt": "insect",
+    }
 
 
 def test_boxes_bear_the_reviewed_name_and_rejected_ones_are_gone(store):

@@ -19,6 +19,10 @@ from edge_classify.store.selection import UNVERIFIED, Selection, selected_events
 GRID_DEGREES = 0.1
 _METRES_PER_DEGREE = 111_700  # The longest that a degree gets.
 _ID_NAMESPACE = uuid.UUID("6f2c0b1e-54d7-4a39-9c0e-3b8d1a7e42c5")
+_NO_POSITION = (
+    "Events ({}) have no position. Give latitude and longitude in a --config file, "
+    "and classify their card again."
+)
 _COLUMNS = [
     *("occurrenceID", "basisOfRecord", "occurrenceStatus", "eventDate", "samplingProtocol"),
     *("scientificName", "taxonRank", "kingdom", "verbatimIdentification"),
@@ -72,6 +76,8 @@ class DarwinCore:
                 if event["verdict"] is None:
                     remedy = "Leave them out with --verdict verified."
                     notes[f"Unverified events ({{}}) name only a broad group. {remedy}"] += 1
+                if None in (event["latitude"], event["longitude"]):
+                    notes[_NO_POSITION] += 1
                 yield [*_occurrence(event), *_identification(event, taxon), *self._location(event)]
 
     def _location(self, event: sqlite3.Row) -> list[object]:

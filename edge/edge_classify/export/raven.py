@@ -5,6 +5,7 @@ file's times and frequencies are those of its slowed sound.
 """
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import NamedTuple, TextIO
@@ -14,7 +15,12 @@ from edge_classify.export.destination import Names
 from edge_classify.export.sound import clip_source
 from edge_classify.export.spreadsheet import write_csv
 from edge_classify.store.database import Store
-from edge_classify.store.selection import UNVERIFIED, Selection, events_by_recording
+from edge_classify.store.selection import (
+    UNVERIFIED,
+    Selection,
+    events_by_recording,
+    selected_recordings,
+)
 
 _RAVEN_COLUMNS = [
     *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)"),
@@ -93,8 +99,13 @@ def write_audacity(store: Store, selection: Selection, stream: TextIO) -> list[s
 
 def write_audacity_folder(store: Store, selection: Selection, folder: Path) -> list[str]:
     files, names = BoxedFiles(store, selection), Names()
+    paths = (recording["path"] for recording in selected_recordings(store, selection))
+    stems = Counter(PurePath(path).stem for path in paths if path)
     for number, file in enumerate(files):
-        track = folder / f"{names.name(number, file.path.stem)}.txt"
+        # Recorders on one schedule give their files the same names.
+        event, stem = file.boxes[0].event, file.path.stem
+        whose = (event["site"], event["recorder"]) if stems[stem] > 1 else ()
+        track = folder / f"{names.name(number, ' '.join(dict.fromkeys([stem, *whose])))}.txt"
         track.write_text(_label_track(file.boxes), encoding="utf-8")
     return files.notes
 
