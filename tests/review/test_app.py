@@ -150,3 +150,10 @@ def test_on_a_network_everything_needs_the_token(store):
     assert welcome.location == "/" and "HttpOnly" in welcome.headers["Set-Cookie"]
     for path in paths:
         assert client.get(path, base_url=pi).status_code == 200
+
+
+@pytest.mark.parametrize("computer", ["Hedge", "Hedge.local", "hedge.lan"])
+def test_on_a_network_it_answers_to_its_local_name(store, monkeypatch, computer):
+    monkeypatch.setattr("socket.gethostname", lambda: computer)
+    client = create_app(store.folder, Access.for_host("0.0.0.0", TOKEN)).test_client()
+    assert client.get(f"/?token={TOKEN}", base_url="http://hedge.local:8765").status_code == 302

@@ -66,8 +66,13 @@ class Access:
             return True
         if _is_loopback(self.host):
             return False
-        computer = socket.gethostname().lower()
-        return bool(_address(name)) or name in (self.host.lower(), computer, f"{computer}.local")
+        own = (self.host.lower(), socket.gethostname().lower(), local_name())
+        return bool(_address(name)) or name in own
+
+
+def local_name() -> str:
+    """What a phone on the same network calls this computer. A Mac's name has a domain already."""
+    return f"{socket.gethostname().partition('.')[0].lower()}.local"
 
 
 def protect(response: Response) -> Response:

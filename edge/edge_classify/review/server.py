@@ -10,7 +10,7 @@ from waitress.server import create_server
 from edge_classify.errors import UserError
 from edge_classify.export.report import write_report
 from edge_classify.export.tables import write_tables
-from edge_classify.review.access import Access
+from edge_classify.review.access import Access, local_name
 from edge_classify.review.app import MAX_REQUEST_BYTES, create_app
 from edge_classify.store.database import open_store
 from edge_classify.store.verdicts import tally_of_changes
@@ -46,7 +46,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _address(access: Access, port: int) -> str:
     if access.host in _EVERY_ADDRESS:
-        name = f"{socket.gethostname()}.local"
+        name = local_name()
     else:
         name = f"[{access.host}]" if ":" in access.host else access.host
     return f"http://{name}:{port}/" + (f"?token={access.token}" if access.token else "")
