@@ -63,6 +63,9 @@ def test_filters(survey, options, scores):
         (["--format", "clips"], "--to"),
         (["--name", "vole"], "Write it like this"),
         (["--to", "no/such/folder.csv"], "no/such/folder.csv"),
+        (["--to", "no/such/nights.XLSX"], "would not open"),
+        (["--to", "."], "Name the file"),
+        (["--format", "clips", "--to", __file__], "a new folder"),
     ],
 )
 def test_a_mistake_is_explained_and_not_taken_for_an_empty_result(survey, options, said):
@@ -72,6 +75,17 @@ def test_a_mistake_is_explained_and_not_taken_for_an_empty_result(survey, option
 @pytest.mark.parametrize("name", TEXT_FORMATS)
 def test_an_empty_store_exports(store, name):
     assert len(export(store.folder, "--format", name).stdout.splitlines()) <= 1
+
+
+def test_out_given_for_to_is_explained(tmp_path):
+    assert "give --to" in export(tmp_path / "nights.csv", expect=2).stderr
+
+
+def test_an_export_says_what_it_did_and_when_it_is_empty(survey, tmp_path):
+    table = tmp_path / "events.csv"
+    assert export(survey, "--to", table).stderr == f"Wrote {table}\n"
+    again = export(survey, "--to", table, "--label", "small_mammal").stderr
+    assert again.startswith("No events match") and again.endswith(f"Replaced {table}\n")
 
 
 def test_to_never_replaces_the_database_or_a_recording(store):

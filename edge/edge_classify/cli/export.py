@@ -92,6 +92,8 @@ def command(
 
     if night and (first_night or last_night):
         raise click.UsageError("Give --night, or --first-night and --last-night, but not both.")
+    if out and not out.is_dir() and out.suffix.lower() in (".csv", ".txt"):
+        raise click.UsageError(f"--out is the results folder. To write a file, give --to {out}")
     first, last = (time and time.date() for time in (night or first_night, night or last_night))
     verdicts = VERDICT_CHOICES[verdict] if verdict else frozenset()
     selection = Selection(labels, sites, file, first, last, min_score, max_score, verdicts)

@@ -14,6 +14,7 @@ from edge_classify.store.database import DATABASE_NAME, Store
 _UNSAFE = re.compile(r"[^\w.-]+")
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 _MAX_NAME_BYTES = 100
+_OFFICE_SUFFIXES = {".doc", ".docx", ".numbers", ".ods", ".odt", ".pdf", ".xls", ".xlsx"}
 
 
 @contextmanager
@@ -35,9 +36,14 @@ def replacing(path: Path) -> Iterator[TextIO]:
                 partial.unlink()
 
 
-def refuse_records(store: Store, path: Path) -> None:
-    """A slip in `--to` must not cost anything that cannot be made again."""
+def refuse_slips(store: Store, path: Path) -> None:
+    """`--to` must not cost anything that cannot be made again, or name what it will not be."""
     target = path.resolve()
+    if target.suffix.lower() in _OFFICE_SUFFIXES:
+        raise UserError(
+            f"{path} would not open, as no {path.suffix} files are written here. Name a table "
+            ".csv or .txt, which spreadsheets open, and the report .html, which a browser prints."
+        )
     if target.name.startswith(DATABASE_NAME) or RECORDING_NAME.fullmatch(target.name):
         raise UserError(
             f"{path} is the name of a recording or of the results. Choose another --to."

@@ -8,7 +8,7 @@ from typing import TextIO
 from edge_classify.errors import UserError
 from edge_classify.export.clips import write_clips
 from edge_classify.export.darwin_core import DarwinCore
-from edge_classify.export.destination import refuse_records, replacing
+from edge_classify.export.destination import refuse_slips, replacing
 from edge_classify.export.kaleidoscope import write_kaleidoscope
 from edge_classify.export.nightly import write_history, write_nightly
 from edge_classify.export.raven import write_audacity, write_audacity_folder, write_raven
@@ -22,6 +22,8 @@ FolderWriter = Callable[[Store, Selection, Path], list[str]]
 
 _FOLDER_WRITERS: dict[str, FolderWriter] = {"audacity": write_audacity_folder, "clips": write_clips}
 _WITH_A_VERDICT_COLUMN = ("csv", "kaleidoscope")
+_WITH_ZEROS = ("nightly", "history")
+_NO_EVENTS = "No events match. To see whether anything was searched, use --format nightly."
 
 
 def export(
@@ -45,15 +47,29 @@ def export(
         selection = replace(selection, verdicts=NOT_REJECTED)
     with snapshot(store):
         selection = selection.checked(store)
+        notes = [] if name in _WITH_ZEROS or _any_event(store, selection) else [_NO_EVENTS]
         if not isinstance(to, Path):
             if name not in text_writers:
                 raise UserError(f"The format '{name}' is many files. Name their folder with --to.")
-            return text_writers[name](store, selection, to)
-        refuse_records(store, to)
+            return notes + text_writers[name](store, selection, to)
+        refuse_slips(store, to)
+        done = f"{'Replaced' if to.is_file() else 'Wrote'} {to}"
         if name in _FOLDER_WRITERS and (name not in text_writers or to.suffix.lower() != ".txt"):
-            return _FOLDER_WRITERS[name](store, selection, _empty_folder(to))
-        with replacing(to) as stream:
-            return text_writers[name](store, selection, stream)
+            notes += _FOLDER_WRITERS[name](store, selection, _empty_folder(to))
+        elif to.is_dir():
+            raise UserError(
+                f"{to} is a folder, and the format '{name}' is one file. Name the file."
+            )
+        else:
+            with replacing(to) as stream:
+                notes += text_writers[name](store, selection, stream)
+        return [*notes, done]
+
+
+def _any_event(store: Store, selection: Selection) -> bool:
+    condition, values = selection.where()
+    query = f"SELECT 1 FROM judged_events WHERE {condition} LIMIT 1"
+    return store.db.execute(query, values).fetchone() is not None
 
 
 def _write_csv(store: Store, selection: Selection, stream: TextIO) -> list[str]:
@@ -65,6 +81,8 @@ def _write_csv(store: Store, selection: Selection, stream: TextIO) -> list[str]:
 
 def _empty_folder(folder: Path) -> Path:
     """Files from an earlier export would keep labels that have since been corrected."""
+    if folder.is_file():
+        raise UserError(f"{folder} is a file, and this format is many. Give --to a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
     if any(not path.name.startswith(".") for path in folder.iterdir()):
         raise UserError(f"{folder} is not empty. Give --to a new folder, or empty that one.")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edge_classify.export.activity import activities
 from edge_classify.export.cautions import recording_cautions
-from edge_classify.export.destination import refuse_records, replacing
+from edge_classify.export.destination import refuse_slips, replacing
 from edge_classify.export.examples import BestExamples
 from edge_classify.export.health import Health, read_health
 from edge_classify.export.pages import render
@@ -31,7 +31,7 @@ _CAUTIONS = {
 def write_report(store: Store, to: Path | None = None, precision: float = DEFAULT_TARGET) -> Path:
     """`precision` is the one for which thresholds are advised."""
     path = to or store.folder / REPORT_NAME
-    refuse_records(store, path)
+    refuse_slips(store, path)
     with snapshot(store):
         best = BestExamples()
         survey = Survey.read(store, Selection(), best.noting(tallies(store, Selection())))
