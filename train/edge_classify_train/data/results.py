@@ -9,8 +9,9 @@ from pathlib import Path
 from edge_classify.errors import UserError
 from edge_classify.export.sound import clip_source, original_source
 from edge_classify.store.database import DATABASE_NAME, Store, open_store
+from edge_classify.store.labels import NOISE
 from edge_classify.store.verdicts import ruled_events
-from edge_classify_train.data.library import NOISE, Call, Entry, LeftOut
+from edge_classify_train.data.library import Call, Entry, LeftOut
 
 
 def is_results_folder(path: Path) -> bool:
@@ -34,18 +35,27 @@ def _latest(newest_first: Iterable[sqlite3.Row]) -> list[sqlite3.Row]:
     """A sound that several analyses found is one example, with the last word said on it."""
     kept: list[sqlite3.Row] = []
     for event in newest_first:
-        call = _call(event)
-        rivals = (_call(other) for other in kept if other["analysis_id"] != event["analysis_id"])
-        if not any(rival.overlaps(call.start_s, call.end_s) for rival in rivals):
+        rivals = (other for other in kept if other["analysis_id"] != event["analysis_id"])
+        if not any(_at_once(event, rival) and _in_one_band(event, rival) for rival in rivals):
             kept.append(event)
     return kept
+
+
+def _at_once(event: sqlite3.Row, other: sqlite3.Row) -> bool:
+    return _call(event).overlaps(other["offset_s"], other["offset_s"] + other["duration_s"])
+
+
+def _in_one_band(event: sqlite3.Row, other: sqlite3.Row) -> bool:
+    return bool(event["low_hz"] <= other["high_hz"] and other["low_hz"] <= event["high_hz"])
 
 
 def _channel(store: Store, events: list[sqlite3.Row]) -> Iterator[Entry | LeftOut]:
     """An entry per clip, and one for the recording with those of its events that have none."""
     unclipped = []
+    animals = [event for event in events if event["final_label"]]
     for event in events:
-        if event["final_label"] is None and event["shared"]:
+        beside = (_at_once(event, animal) for animal in animals)
+        if event["final_label"] is None and (event["shared"] or any(beside)):
             yield _left_out(event, "is rejected, but another event there may be an animal")
         elif clip := clip_source(store, event):
             calls = (_call(event, clip.offset_s),)

@@ -56,6 +56,16 @@ def test_a_sound_that_several_models_found_is_one_example_under_its_last_name(st
     assert labels(load_library(store.folder)) == ["Glis glis", "noise"]
 
 
+@pytest.mark.parametrize(
+    ("judge", "expected"), [(verdicts.reject, ["bat"]), (verdicts.confirm, ["bat", "insect"])]
+)
+def test_a_later_verdict_at_another_pitch_leaves_a_verified_animal_alone(store, judge, expected):
+    [bat] = record(store, [call("bat", khz=60)])
+    verdicts.confirm(store, bat)
+    judge(store, *analyse(store, file_of(store, bat), [call("insect", khz=20)], model="second"))
+    assert labels(load_library(store.folder)) == expected
+
+
 def test_unverified_results_are_not_a_library(store):
     record(store, [call()])
     with pytest.raises(UserError, match="edge-classify review"):
