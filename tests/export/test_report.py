@@ -59,6 +59,13 @@ def test_counts_gaps_health_and_verification(store):
         assert expected in text
 
 
+def test_words_in_place_of_a_count_are_explained(store):
+    verdicts.relabel(store, *record(store, [call()]), name="Black rat")
+    text = words(report(store))
+    assert "Black rat bat insect small_mammal hedge 1 s 1 0 0 named further" in text
+    assert "Named further : present" in text and "Renamed :" not in text
+
+
 def test_it_is_one_file_in_which_names_stay_text(store):
     hostile = '<script>alert("{{7*7}}")</script>'
     [event] = record(store, [call()], site=hostile, file=hostile, model=hostile, recorder=hostile)

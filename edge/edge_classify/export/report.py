@@ -11,8 +11,8 @@ from edge_classify.export.health import Health, read_health
 from edge_classify.export.pages import render
 from edge_classify.export.precision import DEFAULT_TARGET, label_precisions
 from edge_classify.export.season import seasons
-from edge_classify.export.summary import summarise_sites, total
-from edge_classify.export.survey import Finds, Survey
+from edge_classify.export.summary import SiteSummary, summarise_sites, total
+from edge_classify.export.survey import Finds, Outcome, Survey
 from edge_classify.store.database import Store
 from edge_classify.store.selection import Selection, snapshot
 from edge_classify.store.tallies import tallies
@@ -25,6 +25,14 @@ _CAUTIONS = {
     "Their events are in the totals, but in no night or hour.",
     "verified_earlier": "Events verified under an earlier analysis that the current one misses: {}."
     " They are not in the counts, but their nights are not shown as zeros.",
+}
+
+_MEANINGS = {
+    Outcome.NOT_ANALYSED: "the recordings could not be read, or held no sound to search",
+    Outcome.NOT_SEARCHED: "the model does not look for this label, so it may have been there",
+    Outcome.NAMED_FURTHER: "present, and counted under the name of a member of this group",
+    Outcome.RENAMED: "its events were given names that may or may not belong to this group",
+    Outcome.VERIFIED_EARLIER: "verified under an earlier analysis, but missed by the current one",
 }
 
 
@@ -45,6 +53,7 @@ def write_report(store: Store, to: Path | None = None, precision: float = DEFAUL
             sites=sites,
             whole=whole,
             cautions=_cautions(whole.finds, health) + recording_cautions(store, Selection()),
+            meanings=_meanings(sites),
             dates=sorted({night for _, night in survey.efforts if night}),
             seasons={site.site: list(seasons(site)) for site in sites},
             activities=activities(store),
@@ -55,6 +64,12 @@ def write_report(store: Store, to: Path | None = None, precision: float = DEFAUL
     with replacing(path) as file:
         file.write(page)
     return path
+
+
+def _meanings(sites: list[SiteSummary]) -> dict[Outcome, str]:
+    """Of the words that stand in the tables in place of a count."""
+    shown = {cell.outcome for site in sites for night in site.nights for cell in night.row.cells}
+    return {outcome: meaning for outcome, meaning in _MEANINGS.items() if outcome in shown}
 
 
 def _cautions(finds: Finds, health: Health) -> list[str]:
