@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge_classify.audio.limits import MAX_CHUNKS, MAX_METADATA_BYTES, BadAudio
+from edge_classify.batch.description import describe
 from edge_classify.recorders import triggered
 from edge_classify.recorders.discovery import Found
 from edge_classify.recorders.identity import identify
@@ -145,7 +146,8 @@ def assert_a_result_or_a_reason(path):
     it = read_recording(path, Survey(zone=UTC))
     assert (it.audio is None) == (it.problem is not None)
     assert it.identity == identify(Found.named(path))
-    assert (it.night_at(it.duration_s or 0) is None) == (it.start_time is None)
+    _, night = describe(it, Survey()).time_and_night(it.duration_s or 0)
+    assert (night is None) == (it.start_time is None)
     if it.audio:
         with suppress(BadAudio):
             blocks = list(it.blocks())

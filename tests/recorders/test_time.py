@@ -6,12 +6,18 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from edge_classify.recorders.clock import survey_night
+from edge_classify.batch.description import describe
+from edge_classify.recorders.clock import site_time, survey_night
 from edge_classify.recorders.names import read_name
+from edge_classify.recorders.reading import Survey
 from tests.support.wavs import audiomoth_wav, hiss, wav
 
 SOUND = hiss(3000)
 LONDON, AUCKLAND = ZoneInfo("Europe/London"), ZoneInfo("Pacific/Auckland")
+
+
+def night_of(recording, **site):
+    return describe(recording, Survey(**site)).time_and_night(0)[1]
 
 
 @pytest.mark.parametrize(
@@ -50,10 +56,7 @@ def test_neither_the_host_zone_nor_the_modification_time_is_used(read, monkeypat
             time.tzset()
             assert read(wav(SOUND)).start_time is None
             named = read(wav(SOUND), "20240601_030000.wav")
-            assert (named.start_time, named.night_at()) == (
-                datetime(2024, 6, 1, 3),
-                date(2024, 5, 31),
-            )
+            assert (named.start_time, night_of(named)) == (datetime(2024, 6, 1, 3), "2024-05-31")
     finally:
         time.tzset()
 
@@ -78,11 +81,11 @@ def test_a_utc_recorder_in_new_zealand_has_one_night(read):
         starts = (datetime(2024, 1, 10, hour) for hour in (8, 11, 12, 17))
         files = [read(audiomoth_wav(SOUND, start=start, zone="UTC"), **site) for start in starts]
         assert {file.start_time.tzinfo for file in files} == {UTC}
-        return {file.night_at() for file in files}, files[0].night_is_assumed
+        return {night_of(file, **site) for file in files}
 
-    assert nights(zone=AUCKLAND) == ({date(2024, 1, 10)}, False)
-    assert nights(latitude=-41.3, longitude=174.8) == ({date(2024, 1, 10)}, False)
-    assert nights() == ({date(2024, 1, 9), date(2024, 1, 10)}, True)
+    assert nights(zone=AUCKLAND) == {"2024-01-10"}
+    assert nights(latitude=-41.3, longitude=174.8) == {"2024-01-10"}
+    assert nights() == {"2024-01-09", "2024-01-10"}
 
 
 @pytest.mark.parametrize(
@@ -97,11 +100,12 @@ def test_a_utc_recorder_in_new_zealand_has_one_night(read):
     ],
 )
 def test_nights_round_the_world(moment, longitude, night):
-    assert survey_night(datetime.fromisoformat(moment), None, longitude) == date(2024, 6, night)
+    at_site = site_time(datetime.fromisoformat(moment), None, longitude)
+    assert survey_night(at_site) == date(2024, 6, night)
 
 
 @pytest.mark.parametrize(("year", "doubtful"), [(1970, True), (2000, True), (2024, False)])
 def test_a_reset_clock_is_flagged_and_its_sound_kept(read, year, doubtful):
-    recording = read(audiomoth_wav(SOUND, start=datetime(year, 1, 1)), zone=AUCKLAND)
+    recording = read(audiomoth_wav(SOUND, start=datetime(year, 1, 1, 10)), zone=AUCKLAND)
     assert (recording.doubtful_clock, recording.problem) == (doubtful, None)
-    assert recording.night_at() is not None
+    assert night_of(recording, zone=AUCKLAND) == f"{year}-01-01"

@@ -86,8 +86,6 @@ def site_time(
     return time.replace(tzinfo=None)
 
 
-def survey_night(
-    time: datetime, zone: tzinfo | None = None, longitude: float | None = None
-) -> date:
-    """The date, at the site, of the evening on which this night began."""
-    return (site_time(time, zone, longitude) - _HALF_DAY).date()
+def survey_night(at_site: datetime) -> date:
+    """The date of the evening on which this night began."""
+    return (at_site - _HALF_DAY).date()

@@ -64,7 +64,6 @@ def read_recording(file: Found | Path, survey: Survey | None = None) -> Recordin
         channels=header.channels,
         duration_s=frames / rate if rate and frames is not None else None,
         start_time=facts.start_time and in_zone(facts.start_time, facts.zone or survey.zone),
-        site_zone=survey.zone,
         recorder=facts.recorder,
         make=facts.make,
         model=facts.model,

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from edge_classify.audio.file import AudioFile, Block
 from edge_classify.audio.limits import BadAudio
 from edge_classify.errors import UserError
-from edge_classify.recorders.clock import is_doubtful, survey_night
+from edge_classify.recorders.clock import is_doubtful
 from edge_classify.recorders.identity import Identity
 
 
@@ -43,7 +43,6 @@ class Recording:
     channels: int | None
     duration_s: float | None
     start_time: datetime | None
-    site_zone: tzinfo | None
     recorder: str | None
     make: str | None
     model: str | None
@@ -64,18 +63,8 @@ class Recording:
     def doubtful_clock(self) -> bool:
         return self.start_time is not None and is_doubtful(self.start_time)
 
-    @property
-    def night_is_assumed(self) -> bool:
-        """The clock is UTC and nothing says where the site is, so nights divide at noon UTC."""
-        on_utc = self.start_time is not None and self.start_time.utcoffset() == timedelta()
-        return on_utc and self.site_zone is None and self.longitude is None
-
     def time_at(self, offset_s: float) -> datetime | None:
         return self.start_time + timedelta(seconds=offset_s) if self.start_time else None
-
-    def night_at(self, offset_s: float = 0) -> date | None:
-        time = self.time_at(offset_s)
-        return survey_night(time, self.site_zone, self.longitude) if time else None
 
     def rate_problem(self, min_sample_rate: int) -> Problem | None:
         """Why this recording is no use to a model that needs the given rate, if it is not."""
