@@ -56,7 +56,7 @@ def test_every_file_is_accounted_for_on_every_run(card, out):
         said = run(card, "--out", out, expect=3)
         assert "8 files found: 3 analysed, 3 unreadable, 1 rate too low, 1 duplicate" in said
         rows = {row["file"]: row for row in table(out, "recordings")}
-        assert len(table(out, "recordings")) == 7
+        assert len(table(out, "recordings")) == 8
         low = rows["20240101_120000.wav"]
         assert "--time-expansion" in low["reason"]
         assert (low["sample_rate"], low["duration_s"]) == ("48000", "1.0")

@@ -74,8 +74,7 @@ def test_a_shorter_copy_never_replaces_the_whole(tmp_path, out):
     for path in (tmp_path / "card", tmp_path / "card"):
         assert "3 files found: 1 analysed, 2 duplicate" in run(path, "--out", out)
     assert "shorter copy" in run(tmp_path / "card/a", "--out", out)
-    [row] = table(out, "recordings")
-    assert row["duration_s"] == "3.0"
+    assert [row["duration_s"] for row in table(out, "recordings")] == ["3.0", "", ""]
 
 
 def test_a_new_model_takes_over_and_the_old_results_can_be_had_back(card, out, tmp_path):

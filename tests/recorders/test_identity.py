@@ -92,7 +92,8 @@ def test_empty_files_are_told_apart_by_place_and_by_card(identity, tmp_path):
     for card in ("one", "two"):
         save(tmp_path / card / "CONFIG.TXT", f"Device ID : {card}")
     assert identity(b"", card="one").fingerprint != identity(b"", card="two").fingerprint
-    assert identity(b"", card="one") == identity(b"", f"one/{NAME}", card=".")
+    from_above = identity(b"", f"one/{NAME}", card=".")
+    assert identity(b"", card="one").fingerprint == from_above.fingerprint
 
 
 def test_an_excerpt_without_a_time_is_not_taken_for_its_source(identity):

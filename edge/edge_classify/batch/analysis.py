@@ -1,7 +1,10 @@
 """The work on one file, which is the same in a local process and on a cluster."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 
+from edge_classify.audio.likeness import add_to_checksum
 from edge_classify.audio.limits import BadAudio
 from edge_classify.detect.detector import Detector
 from edge_classify.detect.model import Model
@@ -13,11 +16,12 @@ from edge_classify.store.analyses import Detection
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    """`done` holds the (time expansion, frames) of this model's stored analyses."""
-
     found: Found
     survey: Survey
-    done: frozenset[tuple[float, int]] = frozenset()
+    variant: str = ""
+    """Added to the fingerprint, where a different recording has the same one."""
+    done: Mapping[tuple[float, int], int | None] = field(default_factory=dict)
+    """By time expansion and frames, the checksums of this model's analyses. None: sure to hold."""
 
 
 @dataclass(slots=True)
@@ -25,6 +29,7 @@ class Analysis:
     detections: list[Detection] = field(default_factory=list)
     heard_frames: int = 0
     end_frame: int = 0
+    checksum: int = 0
     flat: bool = True
     damage: str | None = None
 
@@ -62,11 +67,19 @@ def work_on(task: Task, model: Model) -> Outcome | Failure:
         audio = recording.audio
         if audio is None or recording.rate_problem(model.info.front_end.min_sample_rate):
             return Outcome(recording)
-        if (recording.time_expansion, audio.timeline.true_frames) in task.done:
+        extent = recording.time_expansion, audio.timeline.true_frames
+        if extent in task.done and not _has_changed(recording, task.done[extent]):
             return Outcome(recording)
         return Outcome(recording, _analyse(recording, model))
     except Exception as error:  # One file must not end a run over thousands.
         return Failure.of(error)
+
+
+def _has_changed(recording: Recording, checksum: int | None) -> bool:
+    try:
+        return checksum is not None and checksum != reduce(add_to_checksum, recording.blocks(), 0)
+    except BadAudio:  # The analysis of the whole outranks what is left of the file.
+        return False
 
 
 def _analyse(recording: Recording, model: Model) -> Analysis:
@@ -81,6 +94,7 @@ def _analyse(recording: Recording, model: Model) -> Analysis:
                 events += detector.feed(block.samples[:, channel])
                 analysis.detections += [Detection(channel, event) for event in events]
             analysis.flat = analysis.flat and bool((block.samples == block.samples[0]).all())
+            analysis.checksum = add_to_checksum(analysis.checksum, block)
             analysis.heard_frames += len(block.samples)
             analysis.end_frame = block.end_frame
     except BadAudio as fault:

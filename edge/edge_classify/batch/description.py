@@ -10,6 +10,7 @@ from edge_classify.config.settings import Settings
 from edge_classify.config.zones import parse_zone, zone_name
 from edge_classify.recorders.clock import site_time
 from edge_classify.recorders.discovery import Found, printable
+from edge_classify.recorders.identity import Identity
 from edge_classify.recorders.names import is_daily_folder
 from edge_classify.recorders.reading import Survey
 from edge_classify.recorders.recording import Recording
@@ -35,16 +36,26 @@ def survey_for(settings: Settings, stored: sqlite3.Row | None) -> Survey:
 
 
 def placed(
-    row: RecordingRow, found: Found, site: str | None, stored: sqlite3.Row | None
+    row: RecordingRow,
+    found: Found,
+    site: str | None,
+    stored: sqlite3.Row | None,
+    identity: Identity,
 ) -> RecordingRow:
     """Fill in what can change without the file changing: where it lies, and its site's name."""
     path = printable(str(found.path))
     file = stored["file"] if stored and stored["path"] == path else found.place
     if stored and not site:
-        # A folder's name only stood in while the file was too short to name its recorder.
-        stood_in = not stored["recorder"] and stored["site"] == folder_name(Path(stored["path"]))
+        # These only stood in while the file was too short to name its recorder.
+        stand_ins = (identity.card, folder_name(Path(stored["path"])))
+        stood_in = not stored["recorder"] and stored["site"] in stand_ins
         site = row.recorder if stood_in and row.recorder else stored["site"]
     return replace(row, file=file, path=path, site=site or row.site)
+
+
+def stand_in_site(path: Path, identity: Identity) -> str:
+    """For a file that does not name its recorder, so that it is listed with those that do."""
+    return identity.card or folder_name(path)
 
 
 def folder_name(path: Path) -> str:
@@ -55,14 +66,15 @@ def folder_name(path: Path) -> str:
     return printable(folder.name)
 
 
-def describe(recording: Recording, survey: Survey) -> RecordingRow:
-    start, audio = recording.start_time, recording.audio
+def describe(recording: Recording, survey: Survey, variant: str = "") -> RecordingRow:
+    start, identity = recording.start_time, recording.identity
     make, model = recording.make or "", recording.model or ""
     return RecordingRow(
-        fingerprint=recording.fingerprint,
+        fingerprint=identity.fingerprint + variant,
+        bare_fingerprint=identity.bare,
         source="file",
         file=recording.place,
-        site=recording.recorder or folder_name(recording.path),
+        site=recording.recorder or stand_in_site(recording.path, identity),
         recorder=recording.recorder or "",
         device=model if model.startswith(make) else f"{make} {model}".strip(),
         start_time=start,
@@ -70,12 +82,13 @@ def describe(recording: Recording, survey: Survey) -> RecordingRow:
         doubtful_clock=recording.doubtful_clock,
         timezone=zone_name(survey.zone) if survey.zone else None,
         options=json.dumps(_options(survey)),
-        size_bytes=recording.identity.size_bytes,
+        size_bytes=identity.size_bytes,
+        modified_at=identity.modified_at,
         sample_rate=recording.sample_rate,
         time_expansion=recording.time_expansion,
         channels=recording.channels,
         duration_s=recording.duration_s and round(recording.duration_s, 6),
-        stored_duration_s=audio.layout.frames / audio.layout.header_rate if audio else None,
+        stored_duration_s=identity.length_s if recording.audio else None,
         triggered=recording.triggered,
         damaged=recording.damage is not None,
         latitude=recording.latitude,

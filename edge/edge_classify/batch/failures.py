@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from contextlib import suppress
 from hashlib import blake2b
 
 from edge_classify.batch.analysis import Failure
@@ -9,6 +10,8 @@ from edge_classify.batch.description import folder_name
 from edge_classify.batch.inventory import card_has_gone
 from edge_classify.batch.ledger import FAILED, Ledger
 from edge_classify.recorders.discovery import Found, printable
+from edge_classify.recorders.identity import card_of
+from edge_classify.recorders.names import read_name
 from edge_classify.store.database import Store
 from edge_classify.store.recordings import RecordingRow, forget_recording, save_recording
 
@@ -21,30 +24,39 @@ class Failures:
         self._site = site
         self._ledger = ledger
         self._earlier = defaultdict(list)
-        query = "SELECT file, path, fingerprint FROM recordings WHERE status = ?"
-        for file, path, fingerprint in store.db.execute(query, [FAILED]):
-            self._earlier[file.rpartition("/")[2]].append((path, fingerprint))
+        query = "SELECT file, path, recorder, fingerprint FROM recordings WHERE status = ?"
+        for file, *where in store.db.execute(query, [FAILED]):
+            self._earlier[file.rpartition("/")[2]].append(where)
 
     def forget(self, found: Found) -> None:
         """The file is about to be tried again, perhaps under another mount point."""
-        for path, fingerprint in self._earlier.get(printable(found.path.name), []):
-            if path == printable(str(found.path)) or not os.path.lexists(path):
+        for path, card, fingerprint in self._earlier.get(printable(found.path.name), []):
+            in_its_place = path == printable(str(found.path)) or not os.path.lexists(path)
+            if in_its_place and card in ("", _card(found)):
                 forget_recording(self._store, fingerprint)
 
     def add(self, found: Found, failure: Failure) -> None:
         if _folder_has_gone(found):
             raise card_has_gone(found.path.parent)
         self._ledger.settle(found, FAILED, failure.reason)
+        card = _card(found)
         row = RecordingRow(
-            fingerprint=blake2b(bytes(found.path), digest_size=16).hexdigest(),
+            fingerprint=blake2b(card.encode() + bytes(found.path), digest_size=16).hexdigest(),
             source="file",
             file=found.place,
             path=printable(str(found.path)),
             status=FAILED,
             reason=failure.reason,
-            site=self._site or folder_name(found.path),
+            site=self._site or card or folder_name(found.path),
+            recorder=card,
         )
         save_recording(self._store, row)
+
+
+def _card(found: Found) -> str:
+    with suppress(OSError):
+        return card_of(found.path, read_name(found.path)) or ""
+    return ""
 
 
 def _folder_has_gone(found: Found) -> bool:

@@ -6,12 +6,13 @@ from dataclasses import replace
 from edge_classify.batch.analysis import Analysis, Outcome, Task
 from edge_classify.batch.description import describe, placed
 from edge_classify.batch.evidence import clip_bytes, clip_span, cut_clip
-from edge_classify.batch.ledger import DUPLICATE, RATE_TOO_LOW, UNREADABLE, Ledger
+from edge_classify.batch.ledger import RATE_TOO_LOW, UNREADABLE, Ledger
 from edge_classify.config.settings import Settings
 from edge_classify.detect.model import Model
 from edge_classify.recorders.recording import Recording
 from edge_classify.store import analyses, clips
 from edge_classify.store.analyses import Method
+from edge_classify.store.copies import DUPLICATE
 from edge_classify.store.database import Store
 from edge_classify.store.recordings import (
     ANALYSED,
@@ -22,6 +23,7 @@ from edge_classify.store.recordings import (
 from edge_classify.store.retention import cap_bytes
 
 _NOTHING_STORED = "It holds no sound: the trigger never fired."
+_VARIANT = "It begins as another file does, and then differs. Both are counted."
 _FLAT = "It holds no sound: every sample is the same. Check the microphone."
 
 
@@ -36,8 +38,11 @@ class Filer:
     def file(self, task: Task, outcome: Outcome) -> None:
         """Raises `CardFault` if the file can no longer be read for its clips."""
         store, found, recording = self._store, task.found, outcome.recording
-        stored = find_recording(store, recording.fingerprint)
-        row = placed(describe(recording, task.survey), found, self._settings.site, stored)
+        if self._ledger.settle_if_outdone(found):  # By a copy that turned up in the meantime.
+            return
+        row = describe(recording, task.survey, task.variant)
+        stored = find_recording(store, row.fingerprint)
+        row = placed(row, found, self._settings.site, stored, recording.identity)
         current_id = stored["analysis_id"] if stored else None
         too_low = recording.rate_problem(self._model.info.front_end.min_sample_rate)
 
@@ -73,10 +78,7 @@ class Filer:
             assert stored is not None
             earlier = analyses.find_analysis(self._store, stored["id"], self._method(recording))
             assert earlier is not None
-            if stored["status"] == ANALYSED:  # What the analysis noticed is still true.
-                row = replace(row, reason=stored["reason"], damaged=stored["damaged"])
-            else:
-                row = replace(row, reason=recording.damage or "")
+            row = _annotated(row, recording, earlier["analysed_s"])
             analyses.choose_analysis(self._store, save_recording(self._store, row), earlier["id"])
 
     def _add(
@@ -87,12 +89,11 @@ class Filer:
         method = self._method(recording)
         frames = analysis.end_frame if analysis.damage else recording.audio.timeline.true_frames
         heard_s = 0 if analysis.flat else round(analysis.heard_frames / recording.sample_rate, 6)
-        notes = [recording.damage, analysis.damage, _silence(recording, analysis)]
-        row = replace(row, reason=" ".join(filter(None, notes)), damaged=any(notes[:2]))
+        row = _annotated(row, recording, heard_s, analysis.damage)
 
         spans = [clip_span(recording, analysis, each.event) for each in detections]
         claims = [
-            clips.claim_for(row, (method, frames), each, clip_bytes(recording, span))
+            clips.claim_for(row, (method, analysis.checksum), each, clip_bytes(recording, span))
             for each, span in zip(detections, spans, strict=True)
         ]
         with clips.writing_clips(store, row.source, claims, self._cap, replacing) as wanted:
@@ -102,13 +103,23 @@ class Filer:
                 wav = clips.clip_wav_parts(row, detections[index], clip)
                 written[index] = clips.write_clip(store, claims[index], clip.offset_s, *wav)
             with store.transaction():
-                analysis_id = analyses.begin_analysis(store, save_recording(store, row), method)
+                recording_id = save_recording(store, row)
+                analysis_id = analyses.begin_analysis(
+                    store, recording_id, method, analysis.checksum
+                )
                 analyses.set_progress(store, analysis_id, frames=frames, analysed_s=heard_s)
                 ids = analyses.add_events(store, analysis_id, row, detections, recording.stored_s)
                 clips.attach_clips(store, {ids[i]: clip for i, clip in written.items()}, self._cap)
 
 
-def _silence(recording: Recording, analysis: Analysis) -> str | None:
-    if not analysis.flat or analysis.damage:
-        return None
-    return _NOTHING_STORED if recording.triggered and not analysis.heard_frames else _FLAT
+def _annotated(
+    row: RecordingRow, recording: Recording, heard_s: float, damage: str | None = None
+) -> RecordingRow:
+    """With what a reader of its results should know. `damage` is what the analysis ran into."""
+    assert recording.audio
+    notes = [recording.damage, damage]
+    if not heard_s and not damage:
+        notes.append(_FLAT if recording.audio.timeline.sound_frames else _NOTHING_STORED)
+    elif row.fingerprint != recording.fingerprint:
+        notes.append(_VARIANT)
+    return replace(row, reason=" ".join(filter(None, notes)), damaged=any(notes[:2]))

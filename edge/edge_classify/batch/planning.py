@@ -1,12 +1,13 @@
-"""Deciding, from its first few kilobytes, whether a file needs any work."""
+"""Deciding whether a file needs any work, as a rule from its first few kilobytes."""
 
 import os
 import sqlite3
 from dataclasses import dataclass
 
 from edge_classify.batch.analysis import Task
-from edge_classify.batch.description import placed, stored_survey, survey_for
-from edge_classify.batch.ledger import DUPLICATE, UNREADABLE, Ledger
+from edge_classify.batch.description import placed, stand_in_site, stored_survey, survey_for
+from edge_classify.batch.kin import Kin, is_untouched
+from edge_classify.batch.ledger import UNREADABLE, Ledger
 from edge_classify.config.settings import Settings
 from edge_classify.detect.model import Model
 from edge_classify.recorders.discovery import Found, printable
@@ -29,34 +30,37 @@ class Planner:
     settings: Settings
     model: Model
     ledger: Ledger
+    kin: Kin
 
     def task_for(self, found: Found, identity: Identity) -> Task | None:
         """Enters the file in the ledger, and settles it there if there is nothing to do."""
-        twin = self.ledger.largest_copy(identity.fingerprint)
-        self.ledger.enter(found, identity.fingerprint, identity.size_bytes)
-        if twin and twin["size_bytes"] >= identity.size_bytes:
-            self.ledger.settle(found, DUPLICATE, f"The same recording as {twin['file']}.")
+        variant = self.kin.variant(found, identity)
+        fingerprint = identity.fingerprint + variant
+        self.ledger.enter(found, identity, variant)
+        if self.ledger.settle_if_outdone(found):
             return None
-        self._adopt_unfinished(found, identity)
-        stored = find_recording(self.store, identity.fingerprint)
+        if not variant and self.kin.settle_if_bare(found, identity):
+            return None
+        self._adopt_unfinished(found, identity, fingerprint)
+        stored = find_recording(self.store, fingerprint)
         survey = survey_for(self.settings, stored)
         if stored is None:
-            self._forget_other_places(found)
-            return Task(found, survey)
+            self._forget_unreadable(found, identity)
+            return Task(found, survey, variant)
 
         analyses = self._analyses_by_this_model(stored)
-        if (
-            stored["size_bytes"] == identity.size_bytes
-            and survey == stored_survey(stored)
-            and any(_is_current_and_whole(analysis, stored) for analysis in analyses)
-        ):
-            row = placed(recording_row(stored), found, self.settings.site, stored)
+        trusted = [each for each in analyses if _still_holds(each, stored, identity)]
+        if trusted and survey == stored_survey(stored):
+            row = placed(recording_row(stored), found, self.settings.site, stored, identity)
             if row != recording_row(stored):
                 save_recording(self.store, row)
             self.ledger.settle(found, ANALYSED)
             return None
-        done = frozenset((each["time_expansion"], each["frames"]) for each in analyses)
-        return Task(found, survey, done)
+        done = {
+            (each["time_expansion"], each["frames"]): None if each in trusted else each["checksum"]
+            for each in analyses
+        }
+        return Task(found, survey, variant, done)
 
     def _analyses_by_this_model(self, stored: sqlite3.Row) -> list[sqlite3.Row]:
         method = Method.of(self.model.id, self.model.info.thresholds)
@@ -65,29 +69,34 @@ class Planner:
             [stored["id"], method.model, method.thresholds],
         ).fetchall()
 
-    def _forget_other_places(self, found: Found) -> None:
-        """An empty file gets a new identity if it is reached from a higher or lower folder."""
-        query = "SELECT fingerprint FROM recordings WHERE path = ? AND status = ? AND file != ?"
-        values = [printable(str(found.path)), UNREADABLE, found.place]
-        for (fingerprint,) in self.store.db.execute(query, values).fetchall():
+    def _forget_unreadable(self, found: Found, identity: Identity) -> None:
+        """The row of this very file, now reached from another folder or replaced by a good copy."""
+        site = self.settings.site or stand_in_site(found.path, identity)
+        for (fingerprint,) in self.store.db.execute(
+            "SELECT fingerprint FROM recordings"
+            " WHERE path = ? AND status = ? AND (file != ? OR (? AND site = ?))",
+            [printable(str(found.path)), UNREADABLE, found.place, bool(identity.length_s), site],
+        ).fetchall():
             forget_recording(self.store, fingerprint)
 
-    def _adopt_unfinished(self, found: Found, identity: Identity) -> None:
+    def _adopt_unfinished(self, found: Found, identity: Identity, as_fingerprint: str) -> None:
         """Take over the row that this file got while it was still being written or copied."""
         for fingerprint in identity.earlier_fingerprints:
             earlier = find_recording(self.store, fingerprint)
-            if earlier is None or earlier["size_bytes"] >= identity.size_bytes:
+            if earlier is None or self.ledger.has(fingerprint):
+                continue
+            if (earlier["stored_duration_s"] or 0) > (identity.length_s or 0):
                 continue
             # An empty file is known only by its place, which another card's file may share.
             elsewhere = earlier["path"] != printable(str(found.path))
             other_site = self.settings.site not in (None, earlier["site"])
             another_card = other_site or (elsewhere and os.path.lexists(earlier["path"]))
-            if earlier["analysis_id"] or not another_card:
-                change_fingerprint(self.store, fingerprint, identity.fingerprint)
+            if fingerprint == identity.bare or not another_card:
+                change_fingerprint(self.store, fingerprint, as_fingerprint)
 
 
-def _is_current_and_whole(analysis: sqlite3.Row, stored: sqlite3.Row) -> bool:
+def _still_holds(analysis: sqlite3.Row, stored: sqlite3.Row, identity: Identity) -> bool:
     """One that stopped at damage is tried again, as the file may now be a better copy."""
-    if analysis["id"] != stored["analysis_id"]:
+    if analysis["id"] != stored["analysis_id"] or not is_untouched(stored, identity):
         return False
     return bool(analysis["frames"] / stored["sample_rate"] > stored["duration_s"] - 0.001)

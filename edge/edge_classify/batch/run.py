@@ -10,6 +10,7 @@ from edge_classify.batch.evidence import CardFault
 from edge_classify.batch.failures import Failures
 from edge_classify.batch.filing import Filer
 from edge_classify.batch.inventory import Inventory
+from edge_classify.batch.kin import Kin
 from edge_classify.batch.ledger import Ledger
 from edge_classify.batch.planning import Planner
 from edge_classify.batch.progress import Progress
@@ -27,6 +28,7 @@ from edge_classify.detect.model_file import BUNDLED_MODEL, read_content
 from edge_classify.errors import UserError, require_extra
 from edge_classify.recorders.discovery import printable
 from edge_classify.recorders.identity import identify
+from edge_classify.store.clips import delete_loose_clips
 from edge_classify.store.database import Store
 
 
@@ -48,7 +50,7 @@ def classify(paths: Sequence[Path], settings: Settings, scheduler: str | None = 
             with closing(_share_out(tasks, packed, jobs, scheduler, progress)) as results:
                 for task, result in results:
                     run.take(task, result)
-            run.ledger.close()
+            run.close()
             return summarise(store, model, inventory, progress)
     except KeyboardInterrupt:
         raise UserError(
@@ -70,10 +72,12 @@ def _share_out(
 
 class _Run:
     def __init__(self, store: Store, settings: Settings, model: Model, progress: Progress) -> None:
-        self.ledger = Ledger(store)
-        self._planner = Planner(store, settings, model, self.ledger)
-        self._filer = Filer(store, settings, model, self.ledger)
-        self._failures = Failures(store, settings.site, self.ledger)
+        self._store = store
+        self._ledger = Ledger(store)
+        self._kin = Kin(store, settings.site, self._ledger)
+        self._planner = Planner(store, settings, model, self._ledger, self._kin)
+        self._filer = Filer(store, settings, model, self._ledger)
+        self._failures = Failures(store, settings.site, self._ledger)
         self._progress = progress
 
     def tasks(self, files: Inventory) -> Iterator[Task]:
@@ -82,7 +86,6 @@ class _Run:
             try:
                 identity = identify(found)
             except Exception as error:  # One file must not end a run over thousands.
-                self.ledger.enter(found, None)
                 self._failures.add(found, Failure.of(error))
             else:
                 if task := self._planner.task_for(found, identity):
@@ -102,3 +105,8 @@ class _Run:
             if result.analysis and result.recording.sample_rate:
                 audio_s = result.analysis.heard_frames / result.recording.sample_rate
         self._progress.advance(task.found, audio_s)
+
+    def close(self) -> None:
+        self._kin.settle_bare_copies()
+        self._ledger.close()
+        delete_loose_clips(self._store, "file")

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from edge_classify.batch.inventory import Inventory
-from edge_classify.batch.ledger import DUPLICATE, NOT_ANALYSED
+from edge_classify.batch.ledger import NOT_ANALYSED
 from edge_classify.batch.progress import Progress, spoken_duration
 from edge_classify.detect.model import Model
 from edge_classify.recorders.discovery import printable
+from edge_classify.store.copies import DUPLICATE
 from edge_classify.store.database import Store
 from edge_classify.store.recordings import ANALYSED
 
@@ -18,6 +19,9 @@ _ANALYSED_HERE = (
 )
 _CAUTIONS = {
     "damaged": "damaged; the audio that is there was analysed",
+    "fingerprint LIKE '%-%' AND analysed_s > 0": (
+        "with the same beginning as another file, but not the same sound: both are counted"
+    ),
     "analysed_s = 0": "without any sound, so not a sign of absence",
     "doubtful_clock": "with a doubtful date: the recorder's clock was not set",
     "start_time IS NULL": "without a start time, in the name or the file",

@@ -2,10 +2,12 @@
 
 import sqlite3
 from collections.abc import Iterable
+from itertools import chain
 from typing import TextIO
 
 from edge_classify.export.destination import replacing
 from edge_classify.export.spreadsheet import write_csv
+from edge_classify.store.copies import DUPLICATE
 from edge_classify.store.database import Store
 
 DETECTION_COLUMNS = (
@@ -28,11 +30,19 @@ _RECORDINGS = """
     )) AS detections
     FROM current_recordings ORDER BY site, start_time, file, fingerprint
 """
+# A copy has no length or count of its own, so that the sum of a column is the survey's.
+_COPIES = f"""
+    SELECT copies.file, '{DUPLICATE}' AS status, copies.reason, copies.path, 0.0 AS analysed_s,
+           site, recorder, start_time, night, sample_rate
+    FROM copies LEFT JOIN recordings USING (fingerprint)
+    ORDER BY site, start_time, copies.file, copies.path
+"""
 
 
 def write_detections(events: Iterable[sqlite3.Row], stream: TextIO) -> None:
     """`events` are rows of the view `judged_events`."""
-    _write(stream, DETECTION_COLUMNS, events)
+    rows = (map(event.__getitem__, DETECTION_COLUMNS) for event in events)
+    write_csv(stream, DETECTION_COLUMNS, rows)
 
 
 def write_tables(store: Store) -> None:
@@ -41,8 +51,5 @@ def write_tables(store: Store) -> None:
         query = f"SELECT {columns} FROM judged_events ORDER BY {DETECTION_ORDER}"
         write_csv(stream, DETECTION_COLUMNS, store.db.execute(query))
     with replacing(store.folder / "recordings.csv") as stream:
-        _write(stream, RECORDING_COLUMNS, store.db.execute(_RECORDINGS))
-
-
-def _write(stream: TextIO, columns: tuple[str, ...], rows: Iterable[sqlite3.Row]) -> None:
-    write_csv(stream, columns, (map(row.__getitem__, columns) for row in rows))
+        files = map(dict, chain(store.db.execute(_RECORDINGS), store.db.execute(_COPIES)))
+        write_csv(stream, RECORDING_COLUMNS, (map(file.get, RECORDING_COLUMNS) for file in files))

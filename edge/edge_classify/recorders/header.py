@@ -1,5 +1,6 @@
 """Everything that can be learnt of a file without reading through its audio."""
 
+import os
 import stat
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -34,6 +35,7 @@ class Header:
     """
 
     size_bytes: int = 0
+    modified_at: float = 0
     head: bytes = b""
     metadata: dict[bytes, bytes] = field(default_factory=dict)
     vendor_facts: Facts = field(default_factory=Facts)
@@ -49,7 +51,8 @@ def read_header(path: Path) -> Header:
     """Raises `OSError` only if the card fails or has gone."""
     header = Header()
     try:
-        header.size_bytes = _size_bytes(path)
+        status = _status(path)
+        header.size_bytes, header.modified_at = status.st_size, status.st_mtime
         with path.open("rb") as file:
             header.head = file.read(_HEAD_BYTES)
             _adopt(header, _read_container(header, path, file), file)
@@ -60,7 +63,7 @@ def read_header(path: Path) -> Header:
     return header
 
 
-def _size_bytes(path: Path) -> int:
+def _status(path: Path) -> os.stat_result:
     try:
         status = path.stat()
     except OSError:
@@ -71,7 +74,7 @@ def _size_bytes(path: Path) -> int:
         raise
     if not stat.S_ISREG(status.st_mode):
         raise BadAudio("It is not an ordinary file.", "Save the recording as a WAV file first.")
-    return status.st_size
+    return status
 
 
 def _read_container(header: Header, path: Path, file: BinaryIO) -> Container:

@@ -1,8 +1,9 @@
 """What makes a file the same recording as one seen before."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import blake2b
+from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from edge_classify.recorders import sidecars
 from edge_classify.recorders.discovery import Found
 from edge_classify.recorders.evidence import Evidence, gather
 from edge_classify.recorders.header import Header, read_header
+from edge_classify.recorders.names import Name
+from edge_classify.recorders.neighbours import recorder_of_neighbours
 
 _SAMPLE_FRAMES = 2048
 _SEARCH_BLOCK_FRAMES = 1 << 15
@@ -24,14 +27,22 @@ class Identity:
     """The fingerprint covers the first sound, the clock's reading and the recorder's own id.
 
     It does not depend on the mount point or on any option, and stays the same while the file
-    grows, so compare `size_bytes` to tell that it has. The exception is a file seen so early
-    that it had no sound yet, or lacked the metadata that some recorders write last: the
-    fingerprint that it had then is among `earlier_fingerprints`.
+    grows. The exception is a file seen so early that it had no sound yet, or lacked the metadata
+    that some recorders write last: the fingerprint that it had then is among the earlier ones.
     """
 
     fingerprint: str
     earlier_fingerprints: tuple[str, ...]
+    bare: str | None
+    """The fingerprint of a copy that has lost its metadata, if that is another."""
+    by_place: bool
+    """Nothing but its place tells it from a file on another card."""
+    card: str | None
+    length_s: float | None
+    """As an audio editor shows it."""
     size_bytes: int
+    modified_at: float = field(compare=False)
+    """Only a hint that the file may have changed."""
 
 
 def identify(found: Found) -> Identity:
@@ -48,17 +59,31 @@ def identity_of(found: Found, header: Header, evidence: Evidence) -> Identity:
     unfinished = (None, _clock_reading(named_time) or found.path.name)
 
     # Where the card says which recorder it is from, it does not matter which folder was named.
-    card = sidecars.audiomoth_config(found.path).recorder or evidence.name.facts.recorder
+    card, layout = card_of(found.path, evidence.name), header.layout
     place = _digest(card, found.path.name, _clock_reading(named_time)) if card else found.place
-    stages = [_digest(place)]
-    if header.metadata or header.layout:
+    stages = [_digest(found.place), _digest(place)]
+    if header.metadata or layout:
         stages.append(_digest(place, *unfinished))
         stages.append(_digest(*finished) if recorder and time else _digest(place, *finished))
-    content = _first_sound(header.layout) if header.layout else _undecoded(header)
+    content = _first_sound(layout) if layout else _undecoded(header)
     if content:
         stages += [_digest(content, *unfinished), _digest(content, *finished)]
-    earlier = tuple(dict.fromkeys(stage for stage in stages if stage != stages[-1]))
-    return Identity(stages[-1], earlier, header.size_bytes)
+    return Identity(
+        fingerprint=stages[-1],
+        earlier_fingerprints=tuple(dict.fromkeys(each for each in stages if each != stages[-1])),
+        bare=stages[-2] if content and finished != unfinished else None,
+        by_place=not (content or card or (recorder and time)),
+        card=card,
+        length_s=layout.frames / layout.header_rate if layout else None,
+        size_bytes=header.size_bytes,
+        modified_at=header.modified_at,
+    )
+
+
+def card_of(path: Path, name: Name) -> str | None:
+    """The id of the recorder that wrote a card, learnt without the help of this file's content."""
+    stated = sidecars.audiomoth_config(path).recorder or name.facts.recorder
+    return stated or recorder_of_neighbours(path)
 
 
 def _first_sound(layout: Layout) -> bytes | None:

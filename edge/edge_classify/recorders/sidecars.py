@@ -52,7 +52,7 @@ def song_meter_summary(path: Path, prefix: str, time: datetime | None) -> Facts:
 
 
 def _sidecars(folder: Path) -> dict[str, str]:
-    return _list_sidecars(folder, _version(folder))
+    return _list_sidecars(folder, version_of(folder))
 
 
 @lru_cache(maxsize=16)
@@ -69,7 +69,7 @@ def _list_sidecars(folder: Path, _version: object) -> dict[str, str]:
 
 
 def _parse(path: str, parse: Callable[[str], Parsed], max_bytes: int) -> Parsed:
-    return cast(Parsed, _parse_version(path, parse, max_bytes, _version(Path(path))))
+    return cast(Parsed, _parse_version(path, parse, max_bytes, version_of(Path(path))))
 
 
 @lru_cache(maxsize=4)
@@ -79,7 +79,7 @@ def _parse_version(
     return parse(_text(path, max_bytes))
 
 
-def _version(path: Path) -> object:
+def version_of(path: Path) -> object:
     """Changes when another card is mounted in the same place, which a cluster worker outlives."""
     status = path.stat()
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

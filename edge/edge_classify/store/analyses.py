@@ -42,14 +42,14 @@ def find_analysis(store: Store, recording_id: int, method: Method) -> sqlite3.Ro
     return row
 
 
-def begin_analysis(store: Store, recording_id: int, method: Method) -> int:
+def begin_analysis(store: Store, recording_id: int, method: Method, checksum: int = 0) -> int:
     """Make an empty analysis the current one, in place of any earlier one by the same method."""
     with store.transaction():
         if earlier := find_analysis(store, recording_id, method):
             store.db.execute("DELETE FROM analyses WHERE id = ?", [earlier["id"]])
         [(analysis_id,)] = store.db.execute(
-            "INSERT INTO analyses VALUES (NULL, ?, ?, ?, ?, 0, 0) RETURNING id",
-            [recording_id, method.model, method.thresholds, method.time_expansion],
+            "INSERT INTO analyses VALUES (NULL, ?, ?, ?, ?, 0, 0, ?) RETURNING id",
+            [recording_id, method.model, method.thresholds, method.time_expansion, checksum],
         ).fetchall()
         choose_analysis(store, recording_id, analysis_id)
     return int(analysis_id)

@@ -10,6 +10,7 @@ from shutil import rmtree
 
 from edge_classify.store.analyses import Method, begin_analysis, find_analysis, set_progress
 from edge_classify.store.clips import attach_clips, clip_path, write_clip, writing_clips
+from edge_classify.store.copies import merge_copies
 from edge_classify.store.database import (
     DATABASE_NAME,
     Store,
@@ -84,6 +85,7 @@ def merge(store: Store, source: Path, cap: int) -> Merged:
             merged.recordings += 1
             merged.new_recordings += ours is None
         with store.transaction():
+            merge_copies(store, "other")
             merge_station(store.db, "other")
     return merged
 
@@ -132,7 +134,8 @@ def _merge_recording(store: Store, ours: sqlite3.Row | None, theirs: sqlite3.Row
             row, start_time=zoned.start_time, site_time=zoned.site_time, timezone=zoned.timezone
         )
     recording_id = save_recording(store, row)
-    if _copy_analyses(store, recording_id, theirs) and row != recording_row(theirs):
+    added = _copy_analyses(store, recording_id, theirs, they_win=winner is theirs)
+    if added and row != recording_row(theirs):
         retime_events(store, recording_id, row)
     analysis = current and find_analysis(store, recording_id, Method(*current))
     store.db.execute(
@@ -148,7 +151,7 @@ def _standing(store: Store, schema: str, recording: sqlite3.Row) -> tuple[float,
     return frames, recording["updated_at"]
 
 
-def _copy_analyses(store: Store, recording_id: int, theirs: sqlite3.Row) -> bool:
+def _copy_analyses(store: Store, recording_id: int, theirs: sqlite3.Row, they_win: bool) -> bool:
     """Whether any events were new."""
     added = 0
     query = "SELECT * FROM other.analyses WHERE recording_id = ?"
@@ -158,8 +161,8 @@ def _copy_analyses(store: Store, recording_id: int, theirs: sqlite3.Row) -> bool
         if ours and theirs["source"] == "live" and ours["frames"] <= analysis["frames"]:
             analysis_id = ours["id"]
             store.db.execute(_DROP_OUTGROWN, {"ours": analysis_id, "theirs": analysis["id"]})
-        elif ours is None or ours["frames"] < analysis["frames"]:
-            analysis_id = begin_analysis(store, recording_id, method)
+        elif ours is None or _gives_way(ours, analysis, they_win):
+            analysis_id = begin_analysis(store, recording_id, method, analysis["checksum"])
         else:
             continue
         set_progress(
@@ -172,6 +175,13 @@ def _copy_analyses(store: Store, recording_id: int, theirs: sqlite3.Row) -> bool
             [analysis_id, analysis["id"]],
         ).rowcount
     return added > 0
+
+
+def _gives_way(ours: sqlite3.Row, theirs: sqlite3.Row, they_win: bool) -> bool:
+    """Whether their analysis is of more sound than ours, or of a later edit of it."""
+    if ours["frames"] != theirs["frames"]:
+        return bool(ours["frames"] < theirs["frames"])
+    return they_win and ours["checksum"] != theirs["checksum"]
 
 
 def _copy_clips(store: Store, source: Path, ids: dict[str, int], cap: int, merged: Merged) -> None:

@@ -17,6 +17,7 @@ class RecordingRow:
     """The columns of `recordings`, which schema/1_results.sql explains."""
 
     fingerprint: str
+    bare_fingerprint: str | None = None
     source: Literal["file", "live"]
     file: str
     path: str | None = None
@@ -31,6 +32,7 @@ class RecordingRow:
     timezone: str | None = None
     options: str = "{}"
     size_bytes: int | None = None
+    modified_at: float | None = None
     sample_rate: int | None = None
     time_expansion: float = 1
     channels: int | None = None
@@ -54,7 +56,7 @@ class RecordingRow:
         if moment is None:
             return None, None
         at_site = self.site_time + timedelta(seconds=offset_s) if self.site_time else moment
-        night = survey_night(at_site.replace(tzinfo=None))
+        night = survey_night(at_site)
         return moment.isoformat(timespec="milliseconds"), night.isoformat()
 
 
@@ -103,6 +105,11 @@ def change_fingerprint(store: Store, earlier: str, fingerprint: str) -> None:
             query = f"UPDATE OR IGNORE {table} SET fingerprint = ? WHERE fingerprint = ?"
             store.db.execute(query, [fingerprint, earlier])
         forget_recording(store, earlier)
+        store.db.execute(
+            "INSERT INTO events_to_rule SELECT event_id FROM verdict_matches"
+            " WHERE verdict_id IN (SELECT id FROM verdicts WHERE fingerprint = ?)",
+            [fingerprint],
+        )
 
 
 def forget_recording(store: Store, fingerprint: str) -> None:

@@ -10,9 +10,10 @@ CREATE TABLE analyses (
     time_expansion INTEGER NOT NULL,
     frames         INTEGER NOT NULL,  -- How much audio there was to analyse. A file can grow.
     analysed_s     REAL NOT NULL,
+    checksum       INTEGER NOT NULL,  -- Of a file's sound, which an editor can change.
     UNIQUE (recording_id, model, thresholds, time_expansion)
 );
-INSERT INTO "analyses" VALUES(1,1,'example-01234567','{"bat": 0.5, "small_mammal": 0.5}',1,2500000,10.0);
+INSERT INTO "analyses" VALUES(1,1,'example-01234567','{"bat": 0.5, "small_mammal": 0.5}',1,2500000,10.0,0);
 CREATE TABLE clip_totals (label TEXT PRIMARY KEY, size_bytes INTEGER NOT NULL);
 INSERT INTO "clip_totals" VALUES('bat',600300);
 CREATE TABLE clips (
@@ -25,6 +26,14 @@ CREATE TABLE clips (
     superseded INTEGER NOT NULL DEFAULT 0
 );
 INSERT INTO "clips" VALUES(1,'clips/bat/20240903_223001_0123456789abcdef.wav',0.65,600300,'bat',0.9,0);
+CREATE TABLE copies (
+    path        TEXT PRIMARY KEY,
+    file        TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    reason      TEXT NOT NULL,
+    size_bytes  INTEGER NOT NULL,
+    modified_at REAL NOT NULL
+);
 CREATE TABLE events (
     id                INTEGER PRIMARY KEY AUTOINCREMENT,  -- So that an id is never used twice.
     analysis_id       INTEGER NOT NULL REFERENCES analyses ON DELETE CASCADE,
@@ -65,7 +74,8 @@ CREATE TABLE outbox (
 );
 CREATE TABLE recordings (
     id                INTEGER PRIMARY KEY,
-    fingerprint       TEXT NOT NULL UNIQUE,
+    fingerprint       TEXT NOT NULL UNIQUE,  -- Ends in -2, -3... where different files share one.
+    bare_fingerprint  TEXT,           -- That of a copy which has lost its metadata.
     source            TEXT NOT NULL CHECK (source IN ('file', 'live')),
     file              TEXT NOT NULL,  -- Its place on the card.
     path              TEXT,           -- Where it was last seen. Live audio has no path.
@@ -81,6 +91,7 @@ CREATE TABLE recordings (
     timezone          TEXT,           -- The zone that the user gave, if any.
     options           TEXT NOT NULL,  -- JSON: what else the user said of it.
     size_bytes        INTEGER,
+    modified_at       REAL,           -- Only to notice a change, and never taken for its time.
     sample_rate       INTEGER,
     time_expansion    INTEGER NOT NULL,
     channels          INTEGER,
@@ -97,7 +108,7 @@ CREATE TABLE recordings (
     updated_at        REAL NOT NULL,  -- Unix time, but never going back. A merge takes the later.
     analysis_id       INTEGER REFERENCES analyses ON DELETE SET NULL  -- The current one.
 );
-INSERT INTO "recordings" VALUES(1,'0123456789abcdef0123456789abcdef','file','20240903_223000.WAV','/media/sd/20240903_223000.WAV','analysed','','Top wood','24E144055E080032','AudioMoth','2024-09-03T22:30:00+01:00','2024-09-03T22:30:00','2024-09-03',0,NULL,'{}',5000488,250000,1,1,10.0,10.0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,1.79871533224066829678e+09,1);
+INSERT INTO "recordings" VALUES(1,'0123456789abcdef0123456789abcdef',NULL,'file','20240903_223000.WAV','/media/sd/20240903_223000.WAV','analysed','','Top wood','24E144055E080032','AudioMoth','2024-09-03T22:30:00+01:00','2024-09-03T22:30:00','2024-09-03',0,NULL,'{}',5000488,NULL,250000,1,1,10.0,10.0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,1.79871546759275650981e+09,1);
 CREATE TABLE rulings (
     event_id    INTEGER PRIMARY KEY REFERENCES events ON DELETE CASCADE,
     verdict_id  INTEGER NOT NULL,
@@ -130,9 +141,11 @@ CREATE TABLE verdicts (
     undone         INTEGER NOT NULL DEFAULT 0,
     UNIQUE (fingerprint, judged_at, channel, offset_s, label)
 );
-INSERT INTO "verdicts" VALUES(1,'0123456789abcdef0123456789abcdef',1,0,1.0,0.5,40000.0,80000.0,'bat','bat','2026-12-31T11:08:52.242117+00:00',0);
+INSERT INTO "verdicts" VALUES(1,'0123456789abcdef0123456789abcdef',1,0,1.0,0.5,40000.0,80000.0,'bat','bat','2026-12-31T11:11:07.594499+00:00',0);
 CREATE INDEX recordings_by_path ON recordings (path);
 CREATE INDEX recordings_by_analysis ON recordings (analysis_id);
+CREATE INDEX recordings_by_bare_fingerprint ON recordings (bare_fingerprint)
+WHERE bare_fingerprint IS NOT NULL;
 CREATE INDEX clips_by_worth ON clips (superseded, label, score, event_id DESC);
 CREATE TRIGGER clip_added AFTER INSERT ON clips BEGIN
     DELETE FROM loose_clips WHERE file = new.file;

@@ -3,7 +3,8 @@
 
 CREATE TABLE recordings (
     id                INTEGER PRIMARY KEY,
-    fingerprint       TEXT NOT NULL UNIQUE,
+    fingerprint       TEXT NOT NULL UNIQUE,  -- Ends in -2, -3... where different files share one.
+    bare_fingerprint  TEXT,           -- That of a copy which has lost its metadata.
     source            TEXT NOT NULL CHECK (source IN ('file', 'live')),
     file              TEXT NOT NULL,  -- Its place on the card.
     path              TEXT,           -- Where it was last seen. Live audio has no path.
@@ -19,6 +20,7 @@ CREATE TABLE recordings (
     timezone          TEXT,           -- The zone that the user gave, if any.
     options           TEXT NOT NULL,  -- JSON: what else the user said of it.
     size_bytes        INTEGER,
+    modified_at       REAL,           -- Only to notice a change, and never taken for its time.
     sample_rate       INTEGER,
     time_expansion    INTEGER NOT NULL,
     channels          INTEGER,
@@ -37,6 +39,18 @@ CREATE TABLE recordings (
 );
 CREATE INDEX recordings_by_path ON recordings (path);
 CREATE INDEX recordings_by_analysis ON recordings (analysis_id);
+CREATE INDEX recordings_by_bare_fingerprint ON recordings (bare_fingerprint)
+WHERE bare_fingerprint IS NOT NULL;
+
+-- Files that repeat the recording with this fingerprint, or its beginning.
+CREATE TABLE copies (
+    path        TEXT PRIMARY KEY,
+    file        TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    reason      TEXT NOT NULL,
+    size_bytes  INTEGER NOT NULL,
+    modified_at REAL NOT NULL
+);
 
 -- One way of analysing one recording. Earlier ways are kept, but only the current one counts.
 CREATE TABLE analyses (
@@ -47,6 +61,7 @@ CREATE TABLE analyses (
     time_expansion INTEGER NOT NULL,
     frames         INTEGER NOT NULL,  -- How much audio there was to analyse. A file can grow.
     analysed_s     REAL NOT NULL,
+    checksum       INTEGER NOT NULL,  -- Of a file's sound, which an editor can change.
     UNIQUE (recording_id, model, thresholds, time_expansion)
 );
 
