@@ -91,7 +91,8 @@ def clip_source(store: Store, event: sqlite3.Row) -> Source | None:
 def original_source(event: sqlite3.Row) -> Source | None:
     """Another card at the same mount point may hold another recording of the same name."""
     recording = _open(Path(event["path"]), event["time_expansion"]) if event["path"] else None
-    if recording is None or recording.fingerprint != event["fingerprint"]:
+    # The store adds a number to the fingerprints of files that only begin alike.
+    if recording is None or not event["fingerprint"].startswith(recording.fingerprint):
         return None
     return Source(recording, event["channel"], 0.0)
 
