@@ -3,7 +3,12 @@ import os
 import pytest
 
 from edge_classify.errors import UserError
-from edge_classify.recorders.discovery import ANY_AUDIO_NAME, MAX_FOLDER_DEPTH, discover
+from edge_classify.recorders.discovery import (
+    ANY_AUDIO_NAME,
+    CLIPS_MARKER,
+    MAX_FOLDER_DEPTH,
+    discover,
+)
 from edge_classify.recorders.reading import read_recording
 from tests.support.wavs import hiss, save, wav
 
@@ -43,6 +48,14 @@ def test_overlapping_paths_and_looping_links_give_each_file_once(tmp_path):
     (tmp_path / "night/up").symlink_to(tmp_path)
     (tmp_path / "self").symlink_to("self")
     assert places(tmp_path / "night/a.wav", tmp_path, tmp_path / "night") == ["night/a.wav"]
+
+
+def test_exported_clips_are_read_only_if_named_or_for_training(tmp_path):
+    save(tmp_path / "clips/bat/1.wav", b"")
+    save(tmp_path / "clips" / CLIPS_MARKER, b"")
+    assert not discover([tmp_path]).files
+    assert discover([tmp_path / "clips"]).files
+    assert discover([tmp_path], ANY_AUDIO_NAME).files
 
 
 def test_a_missing_path_is_named(tmp_path):

@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from edge_classify.config.settings import Settings
 from edge_classify.errors import UserError
 from edge_classify.export.report import write_report
 from edge_classify.export.tables import write_tables
-from edge_classify.recorders.sidecars import audiomoth_config
+from edge_classify.recorders.sidecars import is_card_root
 from edge_classify.store.clips import delete_loose_clips
 from edge_classify.store.database import Store, open_store
 from edge_classify.store.lock import sole_use
@@ -26,20 +26,13 @@ def refuse_the_card(out: Path, paths: Sequence[Path]) -> None:
         if (
             (named and (out == source or not by_default))
             or (inside and os.path.ismount(source) and by_default)
-            or _is_card_root(shared[0])
+            or is_card_root(shared[0])
         ):
             raise UserError(
                 f"The results would go to {out}, which is on the card or in the folder being "
                 f"read ({shared[0]}). Recordings are never written to: name a folder elsewhere, "
                 "as in --out ~/survey-results"
             )
-
-
-def _is_card_root(folder: Path) -> bool:
-    with suppress(OSError):
-        song_meter = (folder / "Data").is_dir() and any(folder.glob("*_Summary.txt"))
-        return song_meter or audiomoth_config(folder / "any.wav").recorder is not None
-    return False
 
 
 @contextmanager

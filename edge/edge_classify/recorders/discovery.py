@@ -9,6 +9,8 @@ from pathlib import Path
 from edge_classify.errors import UserError
 
 MAX_FOLDER_DEPTH = 64
+CLIPS_MARKER = ".edge-classify-clips"
+"""A file in each folder of exported clips, which training reads and a survey must not count."""
 
 # Formats that cannot be analysed are found too, so that they are listed and not lost.
 RECORDING_NAME = re.compile(r".*\.(wav|wave|bwf|rf64|w64|flac|w4v|wac|zc|\d\d#)", re.I | re.S)
@@ -103,6 +105,8 @@ def _enter(
     except OSError as error:
         reason = f"{error.strerror}. Check the folder's permissions, and the card."
         yield UnreadableFolder(folder, reason)
+        return
+    if place and names is RECORDING_NAME and (CLIPS_MARKER, False) in entries:
         return
     holds_results = ("detections.sqlite", False) in entries
     for name, is_folder in entries:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -31,6 +32,13 @@ def audiomoth_config(path: Path) -> Facts:
     if config is None and is_daily_folder(folder.name):
         config = _sidecars(folder.parent).get("config.txt")
     return _parse(config, audiomoth.read_config, MAX_SIDECAR_BYTES) if config else Facts()
+
+
+def is_card_root(folder: Path) -> bool:
+    with suppress(OSError):
+        song_meter = (folder / "Data").is_dir() and any(folder.glob("*_Summary.txt"))
+        return song_meter or audiomoth_config(folder / "any.wav").recorder is not None
+    return False
 
 
 def batlogger_xml(path: Path) -> Facts:
