@@ -75,6 +75,24 @@ def test_a_dead_microphone_is_not_survey_effort(tmp_path, out):
     assert "none" not in said
 
 
+@pytest.mark.parametrize(("frames", "analysed_s"), [(1499, "0.0"), (1500, "0.006")])
+def test_a_file_too_short_to_search_is_not_survey_effort(tmp_path, out, frames, analysed_s):
+    run(put(tmp_path / "card", 0, hiss(frames)), "--out", out)
+    [row] = table(out, "recordings")
+    assert row["analysed_s"] == analysed_s
+    assert ("too little sound" in row["reason"]) == (analysed_s == "0.0")
+
+
+def test_a_clock_that_was_not_set_keeps_its_events_but_gives_no_night(tmp_path, out):
+    content = wavs.audiomoth_wav(bat(), start=datetime(1970, 1, 1, 23))
+    assert "1 with a doubtful date" in run(save(tmp_path / "card/a.wav", content), "--out", out)
+    for name in ("recordings", "detections"):
+        rows = table(out, name)
+        assert {(r["start_time"][:4], r["night"], r["doubtful_clock"]) for r in rows} == {
+            ("1970", "", "1")
+        }
+
+
 def test_each_channel_is_analysed_and_clipped_losslessly(tmp_path, out):
     stereo = np.stack([hiss(2 * RATE, 5), bat()], axis=1)
     path = put(tmp_path / "card", 0, stereo)

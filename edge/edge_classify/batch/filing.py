@@ -23,6 +23,7 @@ from edge_classify.store.recordings import (
 from edge_classify.store.retention import cap_bytes
 
 _NOTHING_STORED = "It holds no sound: the trigger never fired."
+_TOO_SHORT = "It holds too little sound to analyse: a few milliseconds. Record for longer."
 _VARIANT = "It begins as another file does, and then differs. Both are counted."
 _FLAT = "It holds no sound: every sample is the same. Check the microphone."
 
@@ -34,6 +35,8 @@ class Filer:
         self._model = model
         self._ledger = ledger
         self._cap = cap_bytes(store, settings.clips)
+        front_end = model.info.front_end
+        self._shortest_s = front_end.column_s + front_end.frame_s / 2  # Fills one column.
 
     def file(self, task: Task, outcome: Outcome) -> None:
         """Raises `CardFault` if the file can no longer be read for its clips."""
@@ -78,7 +81,7 @@ class Filer:
             assert stored is not None
             earlier = analyses.find_analysis(self._store, stored["id"], self._method(recording))
             assert earlier is not None
-            row = _annotated(row, recording, earlier["analysed_s"])
+            row = self._annotated(row, recording, earlier["analysed_s"])
             analyses.choose_analysis(self._store, save_recording(self._store, row), earlier["id"])
 
     def _add(
@@ -88,8 +91,10 @@ class Filer:
         store, detections = self._store, analysis.detections
         method = self._method(recording)
         frames = analysis.end_frame if analysis.damage else recording.audio.timeline.true_frames
-        heard_s = 0 if analysis.flat else round(analysis.heard_frames / recording.sample_rate, 6)
-        row = _annotated(row, recording, heard_s, analysis.damage)
+        heard_s = round(analysis.heard_frames / recording.sample_rate, 6)
+        if analysis.flat or heard_s < self._shortest_s:
+            heard_s = 0
+        row = self._annotated(row, recording, heard_s, analysis.damage)
 
         spans = [clip_span(recording, analysis, each.event) for each in detections]
         claims = [
@@ -111,15 +116,19 @@ class Filer:
                 ids = analyses.add_events(store, analysis_id, row, detections, recording.stored_s)
                 clips.attach_clips(store, {ids[i]: clip for i, clip in written.items()}, self._cap)
 
-
-def _annotated(
-    row: RecordingRow, recording: Recording, heard_s: float, damage: str | None = None
-) -> RecordingRow:
-    """With what a reader of its results should know. `damage` is what the analysis ran into."""
-    assert recording.audio
-    notes = [recording.damage, damage]
-    if not heard_s and not damage:
-        notes.append(_FLAT if recording.audio.timeline.sound_frames else _NOTHING_STORED)
-    elif row.fingerprint != recording.fingerprint:
-        notes.append(_VARIANT)
-    return replace(row, reason=" ".join(filter(None, notes)), damaged=any(notes[:2]))
+    def _annotated(
+        self, row: RecordingRow, recording: Recording, heard_s: float, damage: str | None = None
+    ) -> RecordingRow:
+        """With what a reader of its results should know. `damage`: what the analysis ran into."""
+        assert recording.audio and recording.sample_rate
+        sound_s = recording.audio.timeline.sound_frames / recording.sample_rate
+        notes = [recording.damage, damage]
+        if not sound_s:
+            notes.append(_NOTHING_STORED)
+        elif sound_s < self._shortest_s:
+            notes.append(_TOO_SHORT)
+        elif not heard_s and not damage:
+            notes.append(_FLAT)
+        elif row.fingerprint != recording.fingerprint:
+            notes.append(_VARIANT)
+        return replace(row, reason=" ".join(filter(None, notes)), damaged=any(notes[:2]))

@@ -101,7 +101,8 @@ def _cautions(store: Store) -> list[str]:
     tests = ", ".join(f"total({test})" for test in _CAUTIONS)
     counts = store.db.execute(f"SELECT {tests} FROM {_ANALYSED_HERE}").fetchone()
     cautions = zip(counts, _CAUTIONS.values(), strict=True)
-    return [f"  {count:,.0f} {caution}" for count, caution in cautions if count]
+    lines = [f"  {count:,.0f} {caution}" for count, caution in cautions if count]
+    return [*lines, "  (recordings.csv shows which)"] if lines else []
 
 
 def _labels(store: Store, model: Model) -> list[str]:

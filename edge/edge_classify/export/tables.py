@@ -1,8 +1,9 @@
 """detections.csv and recordings.csv."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
+from operator import itemgetter
 from typing import TextIO
 
 from edge_classify.export.destination import replacing
@@ -33,7 +34,7 @@ _RECORDINGS = """
 # A copy has no length or count of its own, so that the sum of a column is the survey's.
 _COPIES = f"""
     SELECT copies.file, '{DUPLICATE}' AS status, copies.reason, copies.path, 0.0 AS analysed_s,
-           site, recorder, start_time, night, sample_rate
+           site, recorder, start_time, night, doubtful_clock, sample_rate
     FROM copies LEFT JOIN recordings USING (fingerprint)
     ORDER BY site, start_time, copies.file, copies.path
 """
@@ -41,15 +42,27 @@ _COPIES = f"""
 
 def write_detections(events: Iterable[sqlite3.Row], stream: TextIO) -> None:
     """`events` are rows of the view `judged_events`."""
-    rows = (map(event.__getitem__, DETECTION_COLUMNS) for event in events)
-    write_csv(stream, DETECTION_COLUMNS, rows)
+    write_csv(stream, DETECTION_COLUMNS, _cells(events, DETECTION_COLUMNS))
 
 
 def write_tables(store: Store) -> None:
     columns = ", ".join(DETECTION_COLUMNS)
     with replacing(store.folder / "detections.csv") as stream:
         query = f"SELECT {columns} FROM judged_events ORDER BY {DETECTION_ORDER}"
-        write_csv(stream, DETECTION_COLUMNS, store.db.execute(query))
+        write_detections(store.db.execute(query), stream)
     with replacing(store.folder / "recordings.csv") as stream:
-        files = map(dict, chain(store.db.execute(_RECORDINGS), store.db.execute(_COPIES)))
-        write_csv(stream, RECORDING_COLUMNS, (map(file.get, RECORDING_COLUMNS) for file in files))
+        copies = (dict.fromkeys(RECORDING_COLUMNS) | dict(row) for row in store.db.execute(_COPIES))
+        files = chain(store.db.execute(_RECORDINGS), copies)
+        write_csv(stream, RECORDING_COLUMNS, _cells(files, RECORDING_COLUMNS))
+
+
+def _cells(
+    rows: Iterable[sqlite3.Row | Mapping[str, object]], columns: tuple[str, ...]
+) -> Iterator[list[object]]:
+    """A clock that was not set says nothing of the night."""
+    cells_of, night = itemgetter(*columns), columns.index("night")
+    for row in rows:
+        cells = list(cells_of(row))
+        if row["doubtful_clock"]:
+            cells[night] = None
+        yield cells
