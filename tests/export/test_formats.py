@@ -16,7 +16,9 @@ from edge_classify.export.report import write_report
 from edge_classify.export.tables import write_tables
 from edge_classify.recorders.reading import Survey
 from edge_classify.store import verdicts
+from tests.support.batch import make_card, run
 from tests.support.surveys import DUSK, RATE, call, export, exported, file_of, record
+from tests.support.wavs import DEVICE, save
 
 TEXT_FORMATS = ["csv", "raven", "audacity", "kaleidoscope", "nightly", "history", "darwin-core"]
 
@@ -93,6 +95,32 @@ def test_to_never_replaces_the_database_or_a_recording(store):
         before = precious.read_bytes()
         export(store.folder, "--to", precious, expect=1)
         assert precious.read_bytes() == before
+
+
+@pytest.mark.parametrize("known_by", ["its settings", "its mount"])
+def test_nothing_is_written_to_a_card(store, tmp_path, monkeypatch, known_by):
+    card = file_of(store, *record(store, [call()])).parent
+    notes = save(card / "notes.txt", "By the hazel")
+    if known_by == "its settings":
+        save(card / "CONFIG.TXT", f"Device ID : {DEVICE}\r\n")
+    else:
+        monkeypatch.setattr("os.path.ismount", lambda folder: folder in (card, tmp_path))
+    before = set(card.iterdir())
+    for options in (["--to", notes], ["--format", "clips", "--to", card / "a" / "b"]):
+        assert "never written to" in export(store.folder, *options, expect=1).stderr
+    run("report", "--out", store.folder, "--to", card / "report.html", expect=1)
+    assert set(card.iterdir()) == before and notes.read_text() == "By the hazel"
+    export(store.folder, "--to", tmp_path / "beside the results.csv")
+
+
+def test_clips_exported_among_the_recordings_are_not_counted_again(tmp_path):
+    archive, out = make_card(tmp_path / "archive", files=1), tmp_path / "out"
+    run(archive, "--out", out, "--jobs", 1)
+    events = exported(out)
+    export(out, "--format", "clips", "--to", archive / "best")
+    assert "1 file found" in run(archive, "--out", out, "--jobs", 1)
+    assert len(list(archive.glob("best/*/*.wav"))) == len(events) > 0
+    assert exported(out) == events
 
 
 def test_a_failed_export_leaves_the_earlier_file(survey, tmp_path):

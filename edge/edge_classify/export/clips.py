@@ -7,6 +7,7 @@ from edge_classify.detect.events import Event
 from edge_classify.export.destination import Names
 from edge_classify.export.sound import NoSound, Sound, event_sound
 from edge_classify.export.times import heard_at
+from edge_classify.recorders.discovery import CLIPS_MARKER
 from edge_classify.store.analyses import Detection
 from edge_classify.store.clips import Clip, clip_wav
 from edge_classify.store.database import Store
@@ -18,6 +19,7 @@ from edge_classify.store.selection import UNVERIFIED, Selection, events_by_recor
 def write_clips(store: Store, selection: Selection, folder: Path) -> list[str]:
     folders, files = Names(), Names()
     soundless = 0
+    (folder / CLIPS_MARKER).touch()  # Or a later batch might count these events again.
     for recording, events in events_by_recording(store, selection):
         for event in events:
             try:

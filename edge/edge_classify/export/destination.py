@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TextIO
 
 from edge_classify.errors import UserError
-from edge_classify.recorders.discovery import RECORDING_NAME
+from edge_classify.recorders.discovery import RECORDING_NAME, printable
+from edge_classify.recorders.sidecars import is_card_root
 from edge_classify.store.database import DATABASE_NAME, Store
 
 _UNSAFE = re.compile(r"[^\w.-]+")
@@ -50,6 +51,21 @@ def refuse_slips(store: Store, path: Path) -> None:
         )
     if target.is_relative_to((store.folder / "clips").resolve()):
         raise UserError(f"{path} is among the results' own clips. Choose another --to.")
+    for folder in (target, *target.parents):
+        if not store.folder.resolve().is_relative_to(folder) and _is_card(store, folder):
+            raise UserError(
+                f"{path} is on a recorder's card or a copy of one ({folder}), "
+                "which is never written to. Choose another --to."
+            )
+
+
+def _is_card(store: Store, folder: Path) -> bool:
+    """Known by its recorder's own files, or as a volume that was classified whole."""
+    query = "SELECT 1 FROM recordings WHERE path = ? || file"
+    return is_card_root(folder) or (
+        os.path.ismount(folder)
+        and store.db.execute(query, [printable(f"{folder}{os.sep}")]).fetchone() is not None
+    )
 
 
 def safe_name(text: str) -> str:
