@@ -4,9 +4,9 @@ thresholds:
   small_mammal: 0.7
   bat: 0.7
   insect: 0.7
-rehearsal_steps: 18000
+rehearsal_steps: 13000
 schedule:
-  epochs: 6
+  epochs: 4
   steps_per_epoch: 500
   batch_size: 32
   learning_rate: 0.003

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from edge_classify.detect.front_end import Picture, Power
+from edge_classify.detect.front_end import FrontEnd, Picture, Power
 from edge_classify.detect.picture import picture, recorded
 from edge_classify_train.starter.bank import Bank
 from edge_classify_train.starter.layers import Layer, draw_layer, excerpt, window_start
@@ -26,10 +26,11 @@ _CHANCES = (
     ("noise", 0.1),
 )
 _SUSPECTS = {"small_mammal": 0.08, "bat": 0.17, "insect": 0.1, "noise": 0.65}
-_CLIPPED_OUT = {"small_mammal": 0.4, "bat": 0.4, "insect": 0.05, "noise": 0.15}
+_CLIPPED_OUT = {"small_mammal": 0.42, "bat": 0.45, "insect": 0.04, "noise": 0.09}
 _AS_RECORDED = {"small_mammal": 0.25, "bat": 0.35, "insect": 0.08, "noise": 0.32}
 _TOP_HZ = {128_000: 5, 125_000: 3, 96_000: 1.5, 72_000: 0.2, 48_000: 0.5}
 _CLEAR, _TRACE = 6, 1.5  # A call's power over all else, to count as seen or as perhaps seen.
+_RAT_HZ = 35_000, 76_000
 _CLEAR_DB = 9
 _CLEAR_POINTS = 3
 
@@ -72,8 +73,9 @@ def _as_recorded(bank: Bank, rng: Generator) -> tuple[Power, list[Layer]] | None
     return rest, [layer]
 
 
-def _clip_around_a_sound(layers: list[Layer], columns: int, rng: Generator) -> slice:
+def _clip_around_a_sound(layers: list[Layer], front_end: FrontEnd, rng: Generator) -> slice:
     """The span of a short file: a single call, a few of them, or a moment of anything else."""
+    columns = front_end.columns
     loudness = layers[0].calls.max(axis=1) if layers else np.ones(columns)
     middle = int(np.argmax(loudness * rng.random(columns)))
     if not layers or layers[0].label in ("noise", "insect"):
@@ -84,6 +86,9 @@ def _clip_around_a_sound(layers: list[Layer], columns: int, rng: Generator) -> s
     first = int(pauses[pauses < middle].max(initial=0))
     end = int(pauses[pauses > middle].min(initial=columns))
     margin = log_uniform(rng, 0.5, columns if rng.random() < 0.5 else 4)
+    pitch_hz = front_end.band_edges_hz[layers[0].calls[middle].argmax()]
+    if layers[0].label == "bat" and _RAT_HZ[0] < pitch_hz < _RAT_HZ[1] and rng.random() < 0.85:
+        margin = rng.uniform(columns / 4, columns)  # Here only its rhythm tells a bat from a rat.
     before, after = rng.uniform(0, margin, 2).astype(int)
     return slice(max(0, min(first + 1, middle) - before), max(end + after, 2))
 
@@ -137,7 +142,7 @@ def _gate(total: Power, rng: Generator) -> None:
 def draw_scene(bank: Bank, rng: Generator, *, mining: bool = False) -> Scene:
     """`mining` asks for a scene in which a false alarm is likely: one sound, mostly no animal's."""
     front_end = bank.front_end
-    storage = pick(rng, {"whole": 0.8, "short": 0.15, "triggered": 0.05})
+    storage = pick(rng, {"whole": 0.71, "short": 0.25, "triggered": 0.04})
     natural = _as_recorded(bank, rng) if rng.random() < 0.15 else None
     if mining:
         labels = [pick(rng, _SUSPECTS)]
@@ -153,7 +158,7 @@ def draw_scene(bank: Bank, rng: Generator, *, mining: bool = False) -> Scene:
     total[:, front_end.band_edges_hz[1:] > pick(rng, _TOP_HZ)] = np.float32(0) * total[:, :1]
     span = slice(None)
     if storage == "short":
-        span = _clip_around_a_sound(layers, front_end.columns, rng)
+        span = _clip_around_a_sound(layers, front_end, rng)
     elif storage == "triggered":
         total[~_recorded_columns(front_end.columns, rng)] = np.nan
     total = total[span]

@@ -161,7 +161,7 @@ def _plateaus(
 
 
 def horseshoe(rng: Generator, seconds: float) -> Wave:
-    pitch_hz = rng.uniform(76e3, 118e3) if rng.random() < 0.8 else rng.uniform(30e3, 76e3)
+    pitch_hz = rng.uniform(76e3, 118e3) if rng.random() < 0.88 else rng.uniform(30e3, 76e3)
     call_s = log_uniform(rng, 0.015 if pitch_hz > 90e3 else 0.025, 0.07)
     return _plateaus(rng, seconds, pitch_hz, call_s, call_s * rng.uniform(1.4, 3))
 
@@ -219,7 +219,7 @@ BATS: dict[Voice, float] = {
     whispers: 1.5,
     two_notes: 0.8,
     flat_calls: 3.5,
-    horseshoe: 3,
+    horseshoe: 3.5,
     short_plateaus: 1.5,
     buzz: 0.8,
     social: 1.8,
