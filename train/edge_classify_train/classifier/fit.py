@@ -29,7 +29,8 @@ from edge_classify_train.examples.stock import Stock
 from edge_classify_train.fitting.job import Job
 from edge_classify_train.fitting.loop import Batch, History, train
 from edge_classify_train.fitting.schedule import Schedule
-from edge_classify_train.networks.catalogue import build_network, for_export
+from edge_classify_train.networks.catalogue import build_network, for_export, is_located
+from edge_classify_train.networks.fused import fused
 from edge_classify_train.report.finishing import finish
 
 _STEPS_FOR_EACH_CLASS = 5
@@ -47,7 +48,8 @@ def fit(job: Job, recipe: Recipe) -> None:
 
     keras.utils.set_random_seed(job.seed)
     network = build_network(recipe.network, stock.front_end.shape, len(stock.labels))
-    history = _train(network, job, recipe, stock, training, validation)
+    trained = fused(network) if is_located(network) else network
+    history = _train(trained, job, recipe, stock, training, validation)
     console.print("Quantizing.")
     quantized = _quantize(for_export(network), job, recipe, stock, training, validation)
     finish(job, stock.split.test, census, history, quantized)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-_Z = 1.96
+from edge_classify.export.precision import wilson_interval
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,10 +30,7 @@ def wilson(share: float, count: float) -> Estimate:
     """The interval of a share of `count` independent trials."""
     if not count or math.isnan(share):
         return Estimate(math.nan)
-    shrink = 1 + _Z**2 / count
-    centre = (share + _Z**2 / (2 * count)) / shrink
-    half = _Z * math.sqrt(share * (1 - share) / count + _Z**2 / (4 * count**2)) / shrink
-    return Estimate(share, max(0.0, centre - half), min(1.0, centre + half))
+    return Estimate(share, *wilson_interval(share, count))
 
 
 def mean_of_repeats(values: Sequence[float]) -> Estimate:
