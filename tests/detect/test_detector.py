@@ -7,8 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge_classify.detect.detector import Detector
-from edge_classify.detect.events import MAX_EVENT_S
+from edge_classify.detect.events import MAX_EVENT_S, EventTracker
+from edge_classify.detect.front_end import FrontEnd
 from edge_classify.detect.model import Model
+from edge_classify.detect.windows import windows
 from tests.support.sounds import add_bat, add_mouse, noise
 
 RATE = 250_000
@@ -110,3 +112,10 @@ def test_an_event_can_be_seen_while_open_and_is_delivered_soon_after_its_end():
 @pytest.mark.parametrize("rate", [96_000, 250_000, 384_000])
 def test_hiss_and_silence_give_nothing(rate):
     assert detect(noise(20, rate), np.zeros(rate), noise(0.3, rate), rate=rate) == []
+
+
+def test_a_threshold_of_one_means_the_highest_score_that_int8_can_give():
+    [window] = windows(add_bat(noise(1), 0.1, 0.9), RATE, FrontEnd())
+    tracker = EventTracker("bat", 1, FrontEnd(), 0.004, RATE / 2)
+    tracker.add(window, np.full((1, 1), 255 / 256))
+    assert [event.score for event in tracker.close()] == [0.996]

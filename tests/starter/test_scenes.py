@@ -59,6 +59,9 @@ def test_calls_are_lifted_without_tones_rustles_or_what_their_table_omits():
     assert np.percentile(columns, 98) < 351
     tabled = lifted("small_mammal", power_of(samples), [Call(0.2, 0.26, "mouse")], PLAIN)
     assert set(tabled.busy_columns) <= set(range(48, 68))
+    samples[:25_000] = 0  # Columns that were not recorded are dropped, and the table follows.
+    padded = lifted("small_mammal", power_of(samples), [Call(0.2, 0.26, "mouse")], PLAIN)
+    assert set(padded.busy_columns) <= set(range(24, 44))
 
 
 def test_unsure_cells_cost_nothing_and_false_alarms_cost_more_than_misses():

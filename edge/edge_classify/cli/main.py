@@ -1,6 +1,8 @@
 """The edge-classify program."""
 
 import os
+from difflib import get_close_matches
+from pathlib import Path
 
 import click
 
@@ -18,6 +20,9 @@ class _ClassifyByDefault(Program):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args and args[0] not in _COMMANDS + _OWN_OPTIONS:
+            meant = get_close_matches(args[0], _COMMANDS, n=1, cutoff=0.75)
+            if meant and not args[0].startswith("-") and not Path(args[0]).exists():
+                ctx.fail(f"'{args[0]}' is no command, file or folder. Did you mean '{meant[0]}'?")
             args = ["classify", *args]
         return super().parse_args(ctx, args)
 

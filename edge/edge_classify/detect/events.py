@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_classify.detect.front_end import FrontEnd
+from edge_classify.detect.network import TOP_SCORE
 from edge_classify.detect.windows import Window
 
 MAX_EVENT_S = 5.0
@@ -52,7 +53,7 @@ class EventTracker:
         self, label: str, threshold: float, front_end: FrontEnd, column_s: float, top_hz: float
     ) -> None:
         self._label = label
-        self._threshold = threshold
+        self._threshold = min(threshold, TOP_SCORE)
         self._front_end = front_end
         self._column_s = column_s
         self._edges_hz = np.minimum(front_end.band_edges_hz, top_hz)

@@ -1,9 +1,9 @@
 """An int8 network on LiteRT."""
 
 import os
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 
 from edge_classify.detect.front_end import Picture
 
-if platform.machine() == "armv7l":
-    from tflite_runtime.interpreter import Interpreter
-else:
+if find_spec("ai_edge_litert"):
     from ai_edge_litert.interpreter import Interpreter
+else:  # 32-bit Pi OS, for which there is no LiteRT.
+    from tflite_runtime.interpreter import Interpreter
+
+TOP_SCORE = 255 / 256
+"""What an int8 network gives for certainty."""
 
 ScoreMap = NDArray[np.float32]
 """Scores by time, frequency and label. A network that does not say where gives a single cell."""

@@ -49,13 +49,14 @@ class _Transform:
         dc = np.empty(columns, np.float32)
         at_once = max(1, _SAMPLES_IN_CACHE // self.column_samples)
         with np.errstate(over="ignore", invalid="ignore"):
-            np.setbufsize(256)  # Or numpy copies each frame before it tapers it.
+            usual_buffer = np.setbufsize(256)  # Or numpy copies each frame before it tapers it.
             for first in range(0, columns, at_once):
                 end = min(first + at_once, columns)
                 samples = read(
                     first * self.column_samples, end * self.column_samples + self.overlap
                 )
                 dc[first:end], power[first:end, : self._heard_bands] = self._piece(samples)
+            np.setbufsize(usual_buffer)
             total = power.sum(axis=1)
             power[~(np.isfinite(total) & (total > dc * dc * _ROUNDING_OF_DC))] = np.nan
         return power

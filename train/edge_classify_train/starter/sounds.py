@@ -43,6 +43,7 @@ class Sound:
 
 def lifted(label: str, power: Power, table: Sequence[Call], front_end: FrontEnd) -> Sound:
     """Part a real recording from its steady background, and find the calls in what is left."""
+    allowed = _allowed(power, table, front_end)[~np.isnan(power[:, 0])]
     power = recorded(power)
     floor = np.maximum(noise_floor(power, front_end), power.max() * 1e-9)
     level = power / (MEAN_OVER_FLOOR * floor)
@@ -50,25 +51,25 @@ def lifted(label: str, power: Power, table: Sequence[Call], front_end: FrontEnd)
     above = np.maximum(level - 1, 0) * stands_out
     calls = None
     if label in ("small_mammal", "bat"):
-        calls = _find_calls(label, level, table, front_end)
+        calls = _find_calls(label, level, allowed, front_end)
     elif label == "insect":
-        calls = (level > _CALL_OVER_NOISE / 2) & stands_out & _allowed(level, table, front_end)
+        calls = (level > _CALL_OVER_NOISE / 2) & stands_out & allowed
     return Sound(label, above, calls, level)
 
 
-def _find_calls(label: str, level: Power, table: Sequence[Call], front_end: FrontEnd) -> Mask:
+def _find_calls(label: str, level: Power, allowed: Mask, front_end: FrontEnd) -> Mask:
     """Calls are narrow in frequency or, for bats, in time. Rustling and handling are neither."""
     beside = ndimage.median_filter(level, size=(1, 15))
     if label == "bat":
         beside = np.minimum(beside, ndimage.percentile_filter(level, 35, size=(15, 1)))
     calls: Mask = (level > _CALL_OVER_NOISE) & (level > _CALL_OVER_SURROUNDINGS * beside)
-    calls &= _allowed(level, table, front_end) & (front_end.band_edges_hz[1:] > _LOWEST_CALL_HZ)
+    calls &= allowed & (front_end.band_edges_hz[1:] > _LOWEST_CALL_HZ)
     return calls & (level > _CALL_UNDER_PEAK * float(level.max(where=calls, initial=0)))
 
 
-def _allowed(level: Power, table: Sequence[Call], front_end: FrontEnd) -> Mask:
+def _allowed(power: Power, table: Sequence[Call], front_end: FrontEnd) -> Mask:
     """Where the call table, if there is one, puts a call."""
-    allowed = np.full(level.shape, not table)
+    allowed = np.full(power.shape, not table)
     for call in table:
         first, last = (int(at_s / front_end.column_s) for at_s in (call.start_s, call.end_s))
         low, high = np.searchsorted(

@@ -1,0 +1,17 @@
+import pytest
+from click.testing import CliRunner
+
+from edge_classify.cli.main import main
+from edge_classify.errors import UserError, require_extra
+
+
+def test_a_mistyped_command_is_not_taken_for_a_missing_card():
+    result = CliRunner().invoke(main, ["exprot"])
+    assert (result.exit_code, "Did you mean 'export'?" in result.output) == (2, True)
+
+
+def test_a_missing_extra_says_how_to_get_it():
+    with pytest.raises(
+        UserError, match=r'no_such_library not installed.*pip install "\.\[train\]"'
+    ):
+        require_extra("train", "json", "no_such_library")
