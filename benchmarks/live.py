@@ -110,7 +110,7 @@ def full_speed(folder, hours):
             "webhook": {"url": webhook.url},
         }
         replay = Replay(
-            folder / "replay", night_sound(60, 20), alerts=alerts, clips={"max_gb": 0.01}
+            folder / "replay", night_sound(60, 20), alerts=alerts, clips={"max_gb": 0.5}
         )
         for step in range(1, 13):
             replay.at(step * hours * 300 - 0.5, read)
@@ -125,6 +125,7 @@ def full_speed(folder, hours):
     [totals] = replay.rows(
         "SELECT (SELECT count(*) FROM events) AS events,"
         " (SELECT total(analysed_s) FROM analyses) AS effort_s,"
+        " (SELECT total(size_bytes) FROM clips) AS clip_bytes,"
         " (SELECT total(duration_s) FROM gaps) AS gaps_s"
     )
     print(f"Replaying {hours:g} h at {RATE // 1000} kHz: a bat a minute, unplugged once an hour")
@@ -132,7 +133,8 @@ def full_speed(folder, hours):
     print(f"  open files                  {' '.join(str(files) for _, files in readings)}")
     print(f"  events                      {totals['events']}")
     print(f"  effort + gaps               {totals['effort_s']:.1f} + {totals['gaps_s']:.1f} s")
-    print(f"  handed to write()           {written / hours / 1e6:.0f} MB an hour")
+    written -= totals["clip_bytes"]
+    print(f"  handed to write()           {written / hours / 1e6:.0f} MB an hour, less clips kept")
     print(f"  processor time              {took_s:.0f} s")
 
 

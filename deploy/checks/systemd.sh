@@ -27,7 +27,8 @@ mkdir "$check"
 cp -r "$SOURCE/deploy" "$check/deploy"
 cp -al "$cache/wheels-x86_64" "$check/wheels"
 python3 -m edge_classify demo --out "$work/demo" >/dev/null
-cp -r "$work/demo/synthetic-card" "$check/card"
+mkdir "$check/card"
+find "$work/demo/synthetic-card" -name '*.WAV' | sort | head -n 4 | xargs cp -t "$check/card"
 cat >"$work/root/etc/systemd/system/check.service" <<END
 [Unit]
 Requires=multi-user.target
@@ -42,12 +43,14 @@ mkfs.ext4 -q -d "$work/root" "$work/root.img" 4G
 
 usb_disks=()
 for name in card exfat system; do
-    truncate --size 200M "$work/$name.img"
+    truncate --size 64M "$work/$name.img"
     usb_disks+=(-drive "if=none,id=$name,format=raw,file=$work/$name.img")
     usb_disks+=(-device "usb-storage,drive=$name,serial=$name,removable=on")
 done
 
-timeout 2h qemu-system-x86_64 -accel tcg -cpu Nehalem -m 2G -nic none -display none -no-reboot \
+# With -icount the guest's time follows its work, so it keeps up with audio however slow the host.
+timeout 2h qemu-system-x86_64 -accel tcg -icount shift=0,sleep=off -rtc clock=vm \
+    -cpu Nehalem -m 2G -nic none -vga none -display none -no-reboot \
     -kernel "$guest"/boot/vmlinuz-* -initrd "$guest"/boot/initrd.img-* \
     -append "root=/dev/vda rw console=ttyS0 mitigations=off systemd.unit=check.service" \
     -drive "if=virtio,format=raw,cache=unsafe,file=$work/root.img" \

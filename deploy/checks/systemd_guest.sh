@@ -8,6 +8,7 @@ grep --quiet systemd.unit=check.service /proc/cmdline || {
 trap 'echo "FAILED at line $LINENO: $BASH_COMMAND"; journalctl -n 60 -u "edge-classify*"' ERR
 set -E
 
+export PIP_COMPILE=false # Compiling every module would take most of the run.
 INSTALL=/check/deploy/install.sh
 SETTINGS=/etc/edge-classify/station.yaml
 
@@ -17,7 +18,7 @@ logged() { [[ $(journalctl -u "$1" --output cat) == *"$2"* ]]; }
 fails() { ! "$@"; }
 
 eventually() {
-    for _ in $(seq 300); do
+    for _ in $(seq 40); do
         "$@" && return
         sleep 3
     done
@@ -38,7 +39,7 @@ usb_disk() { realpath /dev/disk/by-id/usb-QEMU_QEMU_HARDDISK_"$1"-0:0; }
 prepare() {
     local disk
     disk=$(usb_disk "$1")
-    printf ',100M,c\n,,83\n' | head -n "$3" | sfdisk --quiet "$disk"
+    printf ',40M,c\n,,83\n' | head -n "$3" | sfdisk --quiet "$disk"
     udevadm settle
     "$2" "${disk}1" >/dev/null
     mount "${disk}1" /mnt
@@ -70,7 +71,7 @@ eventually logged edge-classify "unplugged:"
 passed "installed offline; the service is ready, unprivileged, and says that it has no microphone"
 
 mkdir /run/systemd/system/edge-classify.service.d
-printf '[Service]\nWatchdogSec=45\n' >/run/systemd/system/edge-classify.service.d/sooner.conf
+printf '[Service]\nWatchdogSec=20\n' >/run/systemd/system/edge-classify.service.d/sooner.conf
 printf 'site: Guest\nmicrophone: {device: ",1)", sample_rate: 192000}\n' >>$SETTINGS
 systemctl daemon-reload
 systemctl restart edge-classify
@@ -84,13 +85,14 @@ from edge_classify.batch import demo_sounds as sounds
 sounds.SAMPLE_RATE, rng = 192_000, np.random.default_rng(0)
 sound = sounds.background(rng, 10) + sounds.bat_pass(rng, 10)
 np.tile((sound * 32767).astype("<i2"), 6).tofile("/check/bats.raw")'
+eventually systemctl is-active --quiet edge-classify
+listener=$(unit edge-classify MainPID)
 modprobe snd-aloop pcm_substreams=1
 udevadm settle
 systemd-run --quiet --unit player --property Restart=always \
     aplay -D hw:Loopback,0 -t raw -f S16_LE -r 192000 -B 2000000 /check/bats.raw
 eventually stored "count(*) FROM current_events WHERE label = 'bat' AND clip IS NOT NULL"
-listener=$(unit edge-classify MainPID)
-sleep 60
+sleep 25
 [ "$(unit edge-classify MainPID)" = "$listener" ]
 edge-station status
 passed "a microphone plugged in later is found, a bat is stored, and the watchdog is fed"
