@@ -33,10 +33,20 @@ require_root() {
 require_supported_system() {
     python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
         fail "Python 3.11 or newer is needed. Use Raspberry Pi OS Bookworm or Trixie."
-    if [ "$(dpkg --print-architecture)" = armhf ] &&
-        [ "$(uname -m) $(python3 -c 'import sys; print(sys.version_info.minor)')" != "armv7l 11" ]; then
+    if is_32_bit && ! python3 -c 'import sys; sys.exit(sys.version_info >= (3, 12))'; then
         fail "no inference library exists for this 32-bit system. Use 64-bit Raspberry Pi OS."
     fi
+}
+
+is_32_bit() { [ "$(dpkg --print-architecture)" = armhf ]; }
+
+# pip_of VENV ARGUMENT...
+pip_of() {
+    local pip=("$1/bin/pip" --quiet)
+    shift
+    # 32-bit Pi OS can run on a 64-bit kernel, from which pip would choose the wrong libraries.
+    if is_32_bit; then pip=(linux32 "${pip[@]}"); fi
+    "${pip[@]}" "$@"
 }
 
 install_system_packages() {
@@ -61,9 +71,9 @@ build_release() {
     local release=$1 wheels=$2
     python3 -m venv "$release"
     if [ -n "$wheels" ]; then
-        "$release/bin/pip" install --quiet --no-index --find-links "$wheels" "edge-classify[$EXTRAS]"
+        pip_of "$release" install --no-index --find-links "$wheels" "edge-classify[$EXTRAS]"
     else
-        "$release/bin/pip" install --quiet --no-cache-dir "${SOURCE}[$EXTRAS]"
+        pip_of "$release" install --no-cache-dir "${SOURCE}[$EXTRAS]"
     fi
     install -D -m 755 -t "$release/libexec" "$DEPLOY"/libexec/*
     "$release/bin/python" -c 'from edge_classify.detect.model import Model; Model.load(None)'
@@ -130,7 +140,7 @@ make_wheels() {
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
     python3 -m venv "$scratch"
-    "$scratch/bin/pip" wheel --quiet --wheel-dir "$wheels" "${SOURCE}[$EXTRAS]"
+    pip_of "$scratch" wheel --wheel-dir "$wheels" "${SOURCE}[$EXTRAS]"
     # What PortAudio needs beyond Raspberry Pi OS Lite.
     (cd "$wheels" && apt-get download libportaudio2 libjack-jackd2-0 libopus0 libsamplerate0)
     echo "Copy $SOURCE and $wheels to the station, and there run: sudo deploy/install.sh --wheels DIR"
