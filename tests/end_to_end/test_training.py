@@ -2,6 +2,7 @@ import csv
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ from click.testing import CliRunner
 from edge_classify.cli.main import main as edge_classify
 from edge_classify.detect.model import Model
 from edge_classify_train.cli.main import main as edge_train
+from edge_classify_train.data.loading import load_library
+from edge_classify_train.evaluation.evaluate import evaluate
 from tests.support.libraries import CALL_S, RATE, SMALL_YAML, class_folders, record
 from tests.support.wavs import save, wav
 
@@ -65,6 +68,14 @@ def test_without_a_negative_class_the_highest_score_wins_and_mistakes_are_drawn(
     assert figures["classes"] == [ODD_LABEL, "up"]
     assert sum(figures["confusion"][1]) == 2
     assert "mislabelled.wav" in (tmp_path / "r.html").read_text().partition("Worst mistakes")[2]
+
+
+def test_a_model_that_stays_silent_is_not_praised(fitted, tmp_path):
+    entries = load_library(class_folders(tmp_path, {"up": 3}, seed=2)).entries
+    model = Model.load(fitted[0]).with_thresholds({"up": 1, ODD_LABEL: 1})
+    assert evaluate(model, entries).below_threshold == 3
+    alone = replace(model, info=model.info.model_copy(update={"thresholds": {"up": 1}}))
+    assert evaluate(alone, entries).metrics.overall["balanced_accuracy"].value == 0
 
 
 def test_a_table_is_tested_call_by_call(fitted, tmp_path):

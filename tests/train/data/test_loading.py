@@ -24,12 +24,13 @@ def reasons(library):
 
 def test_folders_are_classes_and_their_subfolders_are_groups(tmp_path):
     make(tmp_path, "rat/anna/1.wav", "rat/anna/2.WAV", "rat/bert/3.wav", "loose.wav")
-    make(tmp_path, "vole/wav/4.wav", "vole/wav/5.wav", "Background/6.wav")
+    make(tmp_path, "vole/4.wav", "vole/5.wav", "Background/6.wav", "rat/anna/7.wav")
+    save(tmp_path / "rat/anna/7.txt", "0.01\t0.02\t\n")
     save(tmp_path / "rat/CONFIG.TXT", b"Gain : Medium \xff")
     library = load_library(tmp_path)
     groups = {entry.path.stem: entry.group for entry in library.entries}
     assert (library.labels, library.negative_label) == (["rat", "vole"], "Background")
-    assert groups["1"] == groups["2"] != groups["3"]
+    assert groups["1"] == groups["2"] == groups["7"] != groups["3"]
     assert groups["4"] != groups["5"]
     assert "no class's folder" in reasons(library)["loose.wav"]
 

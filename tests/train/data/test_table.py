@@ -44,6 +44,8 @@ def test_every_spelling_of_a_table_gives_the_same_calls(tmp_path, text):
         ("start,end,label\n0,5,0,7,a\n", "line 2.*5 values stand under 3"),
         ("start,end,label\n1,2,a\n0:03,0:04,a\n", "line 3.*'0:03'.*not a number"),
         ("about 1\t2\ta\n3\t4\tb\n", "line 1.*'about 1'.*not a number"),
+        ("start,end,low,high,label\n1,2,16,28,a\n", "Hz or kHz"),
+        ("file,label,start_min,end_min\na.wav,a,1,2\n", "'start_min' is not in seconds"),
         ("start,end,label\n1,inf,a\n", "not a number"),
         ("start,end,label\n2,1,a\n", "cannot run from 2 s to 1 s"),
         ("start,end,label\n2,,a\n", "both a start and an end"),
@@ -57,6 +59,17 @@ def test_every_spelling_of_a_table_gives_the_same_calls(tmp_path, text):
 def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, text, cause):
     with pytest.raises(UserError, match=rf"t\.csv.*{cause}"):
         calls_in(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Begin Time (s)\tEnd Time (s)\tAvg Entropy (bits)\tLength (frames)\n1\t2\t2.87\t40\n",
+        "Start (secs),End (secs),label\n1,2,NA\n",
+    ],
+)
+def test_a_measurement_or_a_missing_value_is_no_label(tmp_path, text):
+    assert calls_in(tmp_path, text) == [Call(1, 2, "")]
 
 
 def test_a_huge_table_is_refused_unread(tmp_path, monkeypatch):

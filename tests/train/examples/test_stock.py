@@ -91,13 +91,25 @@ def test_noise_alone_is_nothing_to_learn(tmp_path):
 
 def test_the_census_says_which_classes_cannot_be_tested_honestly(tmp_path):
     stock = stock_of(class_folders(tmp_path, {"up": 3, "down": 12, "flat": 70}))
-    validation, too_small, untested, no_noise = sorted(
-        census_of(stock.split, []).cautions,
-        key=lambda text: ("No g", "Too ", "Not ", "Ther").index(text[:4]),
-    )
-    assert validation.endswith(": up.") and untested.endswith(": up.")
-    assert too_small.endswith(": down.")
-    assert "no class called noise" in no_noise
+    cautions = "\n".join(census_of(stock.split, []).cautions)
+    for expected in (
+        "is a default: up.",
+        "sites): up.",
+        "trials): down.",
+        "each file counts as one",
+    ):
+        assert expected in cautions
+    assert "flat" not in cautions.replace("flatters", "")
+
+
+def test_a_test_takes_its_share_of_the_recordings_that_are_too_faint_to_learn_from(tmp_path):
+    class_folders(tmp_path, {"up": 10, "faint": 30})
+    for path in (tmp_path / "faint").iterdir():
+        path.rename(tmp_path / f"up/faint{path.name}")
+    stock = stock_of(tmp_path)
+    tested = sum(entry.path.name.startswith("faint") for entry in stock.split.test)
+    assert 1 < tested < 10
+    assert len(stock.left_out) == 30 - tested
 
 
 def test_sampling_is_balanced_and_reads_only_its_own_side(tmp_path, monkeypatch):

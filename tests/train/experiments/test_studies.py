@@ -30,7 +30,7 @@ studies:
 
 
 def rows_of(path):
-    with path.open() as stream:
+    with path.open(encoding="utf-8-sig") as stream:
         return list(csv.DictReader(stream))
 
 

@@ -51,6 +51,7 @@ def test_a_small_flawless_test_is_not_taken_for_certainty():
     figures = json.loads(json.dumps(result.as_json(), allow_nan=False))
     assert figures["balanced_accuracy"] == 1
     assert figures["intervals"]["balanced_accuracy"] == pytest.approx([0.51, 1], abs=0.01)
+    assert figures["per_class"]["a"]["intervals"]["auc"][0] < 0.5
     assert figures["per_class"]["c"]["recall"] is None
 
 

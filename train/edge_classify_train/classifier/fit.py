@@ -1,6 +1,5 @@
 """From a library to an int8 model file and its report."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -78,14 +77,13 @@ def _train(
             yield as_batch(network, stock.labels, drawn)
 
     compile_network(network)
-    run = f"{stock.fingerprint} {recipe.model_dump_json()} {job.seed} {version('edge-classify')}"
     return train(
         network,
         draw_batch,
         schedule,
         seed=job.seed,
         validation=validation_batches if validation.labels else None,
-        checkpoint=job.work_folder / f"{hashlib.sha256(run.encode()).hexdigest()[:16]}.npz",
+        checkpoint=job.checkpoint(stock.fingerprint, recipe),
     )
 
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from edge_classify.audio.limits import BadAudio
 from edge_classify.detect.front_end import FrontEnd
+from edge_classify.store.labels import is_negative
 from edge_classify_train.classifier.recipe import Recipe
 from edge_classify_train.console import console
 from edge_classify_train.data.audio import open_entry, sample_rate_of
-from edge_classify_train.data.library import Library, is_negative
+from edge_classify_train.data.library import Library
 from edge_classify_train.examples.stock import Stock, take_stock
 from edge_classify_train.fitting.job import Job
 

@@ -55,6 +55,7 @@ class Studies(Section):
 class ClassifierSchedule(Schedule):
     learning_rate: float = Field(default=3e-3, gt=0, le=1)
     cosine_decay: bool = True
+    patience: int | None = Field(default=4, ge=1)
     min_epochs: int = Field(default=15, ge=1)
 
 

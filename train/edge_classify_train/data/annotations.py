@@ -30,9 +30,15 @@ _ENDS = ("end_time", "end", "stop", "stop_time", "tmax", "offset")
 _LENGTHS = ("duration", "delta_time")
 _LOWS = ("low_freq", "low", "low_frequency", "min_freq", "fmin")
 _HIGHS = ("high_freq", "high", "high_frequency", "max_freq", "fmax")
-_SECONDS = {"_s": 1.0, "_sec": 1.0, "_seconds": 1.0, "_ms": 0.001, "": 1.0}
+_SECONDS = {"_s": 1.0, "_sec": 1.0, "_secs": 1.0, "_seconds": 1.0, "": 1.0}
+_SECONDS |= {"_ms": 0.001, "_msec": 0.001}
 _HERTZ = {"_hz": 1.0, "_khz": 1000.0, "": 1.0}
-_RAVEN_OWN = re.compile(r"selection|view|channel|notes?|comments?|(begin|end)_.*|.*_(s|hz|db|fs|u)")
+_OTHER_START = re.compile(r"(start|begin|onset)(_time)?_(min|minutes?|h|samples?|frames?|us)")
+_LEAST_TOP_HZ = 200
+_RAVEN_OWN = re.compile(
+    r"selection|view|channel|notes?|comments?|score|confidence|(begin|end)_.*"
+    r"|.*_(s|hz|db|db_.*|fs|fs_.*|u|bits|frames|samples|rel.*)"
+)
 _NUMBER = re.compile(r"-?\d[\d.,]*([eE][-+]?\d+)?")
 
 
@@ -132,11 +138,21 @@ def _notes(table: Table, file: str | None, label: str | None, is_raven: bool) ->
     low, high = (_Measure.find(table.columns, names, _HERTZ) for names in (_LOWS, _HIGHS))
     if start.column not in (None, "start_time") and not (end.column or length.column):
         raise UserError(f"{table.path}: '{start.column}' has no end. Add a column 'end_s'.")
+    if not start.column and (other := next(filter(_OTHER_START.fullmatch, table.columns), None)):
+        raise UserError(f"{table.path}: '{other}' is not in seconds. Give 'start_s' and 'end_s'.")
+    if (
+        high.column in _HIGHS
+        and 0 < max((high.of(row) or 0 for row in table.rows), default=0) < _LEAST_TOP_HZ
+    ):
+        raise UserError(
+            f"{table.path}: '{high.column}' may be in Hz or kHz. "
+            "Name the columns 'low_khz' and 'high_khz', or 'low_hz' and 'high_hz'."
+        )
     spectral = {row.text("selection") for row in table.rows if _is_view(row, "spectrogram")}
     for row in table.rows:
         if _is_view(row, "waveform") and row.text("selection") in spectral:
             continue  # Raven lists each selection once for every view.
-        name, call = " ".join(row.text(label).split()), None
+        name, call = row.name(label), None
         if start.column and (end.column or length.column):
             call = _call(row, name, start.of(row), end.of(row), length.of(row))
         if call:

@@ -8,20 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_classify.export.taxa import SPECIES
-
-NOISE = "noise"
-_NEGATIVE_NAMES = {NOISE, "background", "background noise"}
-_SPECIES_CODES = {
-    name.casefold(): species.code.casefold()
-    for species in SPECIES
-    for name in (species.scientific, species.english)
-}
-
-
-def is_negative(label: str) -> bool:
-    """Whether this class shows what a model must stay quiet on."""
-    return label.replace("_", " ").strip().casefold() in _NEGATIVE_NAMES
+from edge_classify.store.labels import NOISE as NOISE
+from edge_classify.store.labels import is_negative as is_negative
+from edge_classify.store.labels import label_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +47,11 @@ class Entry:
     @property
     def labels(self) -> set[str]:
         return {call.label for call in self.calls} or ({self.label} if self.label else set())
+
+    @property
+    def is_one_trial(self) -> bool:
+        """Whether a test asks about the whole recording, rather than about each call."""
+        return self.label in self.labels
 
     @property
     def call_times_s(self) -> NDArray[np.float64]:
@@ -106,14 +100,6 @@ class Library:
     def negative_label(self) -> str | None:
         found = (label for entry in self.entries for label in entry.labels)
         return next(filter(is_negative, found), None)
-
-
-def label_key(label: str) -> str:
-    """Equal for all names of one class. Case tells single letters apart, as in song syllables."""
-    if is_negative(label):
-        return NOISE
-    words = " ".join(label.replace("_", " ").split())
-    return _SPECIES_CODES.get(words.casefold(), words.casefold()) if len(words) > 1 else words
 
 
 def _spelled_alike(entries: list[Entry]) -> list[Entry]:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from edge_classify.errors import UserError
 from edge_classify.recorders.discovery import ANY_AUDIO_NAME, Found, discover
+from edge_classify.store.labels import label_key
 from edge_classify_train.data.annotations import Annotations, read_annotations
-from edge_classify_train.data.library import Entry, LeftOut, Library, label_key
+from edge_classify_train.data.library import Entry, LeftOut, Library
 from edge_classify_train.data.locating import Locator
 from edge_classify_train.data.manifest import Statements
 from edge_classify_train.data.results import is_results_folder, read_results
@@ -74,7 +75,8 @@ def _read_folder(root: Path, statements: Statements) -> Iterator[Entry | LeftOut
             statements.add(table)
 
     in_folders = [found for found in discovery.files if "/" in found.place]
-    described = list(statements.entries({found.path: _class_of(found) for found in in_folders}))
+    by_folder = {found.path: (_class_of(found), _group_of(found)) for found in in_folders}
+    described = list(statements.entries(by_folder))
     yield from described
     # Where tables are in use, a folder such as audio/ or site1/ is not a class.
     labels = {
@@ -115,18 +117,20 @@ def _class_of(found: Found) -> str:
     return " ".join(found.place.partition("/")[0].split())
 
 
+def _group_of(found: Found) -> str:
+    """A subfolder of a class is a group. Otherwise the file is."""
+    parts = found.place.split("/")
+    return parts[1].casefold() if len(parts) > 2 else str(found.path)
+
+
 def _class_folders(
     root: Path, by_class: dict[str, list[Found]], time_expansion: float | None
 ) -> Iterator[Entry]:
-    """Within a class, each of several subfolders is a group. Otherwise each file is."""
     if splits := sorted(name for name in by_class if name.casefold() in _SPLIT_NAMES):
         raise UserError(
             f"{root}: '{splits[0]}' would be taken for a class. Give the folder that holds the "
             f"class folders, such as {root / splits[0]}."
         )
     for label, files in by_class.items():
-        places = [found.place.split("/") for found in files]
-        grouped = len({parts[1] for parts in places if len(parts) > 2}) > 1
-        for found, parts in zip(files, places, strict=True):
-            group = parts[1].casefold() if grouped and len(parts) > 2 else found.place
-            yield Entry(found.path, group, label, time_expansion=time_expansion)
+        for found in files:
+            yield Entry(found.path, _group_of(found), label, time_expansion=time_expansion)

@@ -7,9 +7,10 @@ from pathlib import Path, PureWindowsPath
 
 from edge_classify.audio.limits import BadAudio
 from edge_classify.errors import UserError
+from edge_classify.store.labels import label_key
 from edge_classify_train.data.annotations import Annotations, Note, read_annotations
 from edge_classify_train.data.audio import open_entry
-from edge_classify_train.data.library import Call, Entry, LeftOut, label_key
+from edge_classify_train.data.library import Call, Entry, LeftOut
 from edge_classify_train.data.locating import Locator
 from edge_classify_train.data.sequence import within_own_files
 from edge_classify_train.data.table import Row
@@ -48,8 +49,8 @@ class Statements:
                 if table.names_files and not recording:
                     self._add_linked(path, note.row)
 
-    def entries(self, folder_labels: dict[Path, str]) -> Iterator[Entry | LeftOut]:
-        """Calls without a label of their own take their file's, or else their folder's."""
+    def entries(self, by_folder: dict[Path, tuple[str, str]]) -> Iterator[Entry | LeftOut]:
+        """`by_folder` gives the label and group that folders imply, for where tables give none."""
         groups = _joined_groups(self.notes)
         for path, notes in self.notes.items():
             own = [note.label for note, _ in notes if note.label and not note.call]
@@ -57,16 +58,17 @@ class Statements:
                 yield LeftOut(path, "It is listed under two labels. Give times for each.")
                 continue
             rows = [note.row for note, table in notes if table.names_files]
+            folder_label, folder_group = by_folder.get(path, (None, str(path)))
             entry = Entry(
                 path,
-                groups.get(path, str(path)),
+                groups.get(path, folder_group),
                 label=own[0] if own else None,
                 evaluate_only=any([_is_held_out(row) for row in rows]),  # noqa: C419 (checks all)
                 time_expansion=self.time_expansion,
                 columns=rows[0].cells if rows else {},
             )
             try:
-                yield from _with_calls(entry, notes, entry.label or folder_labels.get(path))
+                yield from _with_calls(entry, notes, entry.label or folder_label)
             except BadAudio as fault:
                 yield LeftOut(path, str(fault))
         yield from self.left_out
@@ -105,7 +107,7 @@ class Statements:
 
 def _is_held_out(row: Row) -> bool:
     use = row.text("use") or row.text("split")
-    if use.casefold() not in _HELD_OUT | _LEARNED_FROM and not use.isdigit():
+    if use.casefold() not in _HELD_OUT | _LEARNED_FROM and not row.text("split").isdigit():
         raise row.error(f"'{use}' is no use for a recording. Write train or evaluate.")
     return use.casefold() in _HELD_OUT
 
@@ -113,9 +115,7 @@ def _is_held_out(row: Row) -> bool:
 def _joined_groups(notes: dict[Path, list[tuple[Note, Annotations]]]) -> dict[Path, str]:
     """Groups that share a recording become one, or a split could part that recording."""
     named = {
-        path: sorted(
-            {" ".join(note.row.text("group").casefold().split()) for note, _ in own} - {""}
-        )
+        path: sorted({note.row.name("group").casefold() for note, _ in own} - {""})
         for path, own in notes.items()
     }
     joined_to: dict[str, str] = {}

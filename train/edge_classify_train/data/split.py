@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from edge_classify.config.loading import Section
-from edge_classify_train.data.library import Entry
+from edge_classify_train.data.library import Entry, LeftOut
 
 MIN_TRAINING_EXAMPLES = 3
 _MAX_HELD_BACK = 0.5
@@ -41,6 +41,16 @@ def examples_in(entry: Entry) -> Counter[str]:
     return Counter([call.label for call in entry.calls] or entry.labels)
 
 
+def unseen_of(
+    entries: Sequence[Entry], held_out: Sequence[Entry]
+) -> tuple[tuple[Entry, ...], list[LeftOut]]:
+    """The held-out entries that make a fair test, and the others."""
+    groups = {entry.group for entry in entries}
+    reason = "It is marked for evaluation, but its group is also learned from."
+    unseen = tuple(entry for entry in held_out if entry.group not in groups)
+    return unseen, [LeftOut(entry.path, reason) for entry in held_out if entry.group in groups]
+
+
 def split_entries(
     entries: Sequence[Entry], held_out: Sequence[Entry], shares: Shares, seed: int
 ) -> Split:
@@ -55,7 +65,7 @@ def split_entries(
         own = groups[entry.group]
         for label, examples in examples_in(entry).items():
             own[label] = own.get(label, np.array([1, 0, 0])) + np.array([0, 1, examples])
-    unseen = tuple(entry for entry in held_out if entry.group not in groups)
+    unseen, _ = unseen_of(entries, held_out)
     pool = _Pool(groups, seed)
     test = set() if unseen else pool.take(shares.test)
     validation = pool.take(shares.validation, only_from_plenty=True)

@@ -14,6 +14,7 @@ MAX_TABLE_BYTES = 200_000_000
 _MAX_LINES_ABOVE_HEADER = 50
 _DELIMITERS = "\t;,|"
 _NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+_NO_NAME = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"}
 _DIGITS = re.compile(r"[-+]?[\d.,]+")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 _DIGIT_SPACING = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}\b)")
@@ -28,6 +29,10 @@ class Row:
 
     def text(self, column: str | None) -> str:
         return self.cells.get(column or "", "")
+
+    def name(self, column: str | None) -> str:
+        """Without spare spaces, and empty for what R and spreadsheets write in place of a value."""
+        return "" if self.text(column) in _NO_NAME else " ".join(self.text(column).split())
 
     def number(self, column: str | None) -> float | None:
         text = self.text(column)

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from edge_classify.audio.limits import BadAudio
 from edge_classify.detect.model import Model
 from edge_classify.errors import UserError
+from edge_classify.store.labels import NOISE, is_negative, label_key
 from edge_classify_train.console import console, progress_bar, show_left_out
-from edge_classify_train.data.library import NOISE, Entry, LeftOut, Library, is_negative, label_key
+from edge_classify_train.data.library import Entry, LeftOut, Library
+from edge_classify_train.data.split import unseen_of
 from edge_classify_train.evaluation.trials import Trial, run_trials
 from edge_classify_train.metrics.classification import Metrics, measure
 
@@ -28,6 +30,8 @@ class Outcome:
     """By class. The negative class scores what the best label leaves of 1."""
     peak_s: float
     """When the sound that decided it came."""
+    is_silent: bool
+    """No label passed its threshold."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +42,28 @@ class Evaluation:
     """None if nothing could be tested."""
     left_out: list[LeftOut]
 
+    @property
+    def below_threshold(self) -> int:
+        """Trials that count as right, although the detector would report nothing in them."""
+        return sum(
+            each.is_silent and each.predicted == each.truth and not is_negative(each.trial.label)
+            for each in self.outcomes
+        )
+
+    @property
+    def cautions(self) -> list[str]:
+        caution = (
+            f"In {self.below_threshold} of {len(self.outcomes)} trials the right label scored "
+            "highest but stayed under its threshold, so edge-classify would report nothing."
+        )
+        return [caution] if self.below_threshold else []
+
     def as_json(self) -> dict[str, Any]:
         left_out = [{"file": str(each.path), "reason": each.reason} for each in self.left_out]
-        return (self.metrics.as_json() if self.metrics else {}) | {"left_out": left_out}
+        return (self.metrics.as_json() if self.metrics else {}) | {
+            "below_threshold": self.below_threshold,
+            "left_out": left_out,
+        }
 
     def worst_mistakes(self, count: int) -> list[Outcome]:
         wrong = [each for each in self.outcomes if each.predicted != each.truth]
@@ -71,7 +94,7 @@ def evaluate(model: Model, entries: Sequence[Entry]) -> Evaluation:
             asked = {trial.label for trial in trials} if known else entry.labels
             for label in sorted(each for each in asked if label_key(each) not in index_of):
                 left_out.append(LeftOut(entry.path, f"The model has no label '{label}'."))
-            if known and entry.label not in entry.labels and len(trials) < len(entry.calls):
+            if known and not entry.is_one_trial and len(trials) < len(entry.calls):
                 left_out.append(LeftOut(entry.path, "Some of its calls lie past its end."))
             outcomes += [
                 _outcome(trial, index_of, columns, thresholds)
@@ -83,11 +106,14 @@ def evaluate(model: Model, entries: Sequence[Entry]) -> Evaluation:
 
 def evaluate_library(model: Model, library: Library) -> tuple[Evaluation, Metrics]:
     """Test on the recordings that are marked for it, or else on all, and say what was left out."""
+    unseen, seen = unseen_of(library.entries, library.held_out)
     if library.held_out and library.entries:
-        console.print(f"Testing on the {len(library.held_out)} recordings marked 'evaluate'.")
-    evaluation = evaluate(model, library.held_out or library.entries)
-    evaluation = replace(evaluation, left_out=[*library.left_out, *evaluation.left_out])
+        console.print(f"Testing on {len(unseen)} recordings marked 'evaluate'.")
+    evaluation = evaluate(model, unseen if library.held_out else library.entries)
+    evaluation = replace(evaluation, left_out=[*library.left_out, *seen, *evaluation.left_out])
     show_left_out(evaluation.left_out)
+    for caution in evaluation.cautions:
+        console.print(caution)
     if evaluation.metrics is None:
         raise UserError(
             f"{library.source} has nothing to test {model.id} on. It needs readable recordings "
@@ -100,7 +126,8 @@ def _negative_class(model: Model, entries: Sequence[Entry]) -> str | None:
     named = [label for entry in entries for label in entry.labels if is_negative(label)]
     if taught := model.info.provenance.get(NEGATIVE_CLASS):
         named.append(str(taught))
-    if any(is_negative(label) for label in model.info.labels):
+    # A lone label would win every trial, were silence not an answer too.
+    if len(model.info.thresholds) == 1 or any(map(is_negative, model.info.labels)):
         named.append(NOISE)
     return named[0] if named else None
 
@@ -114,12 +141,13 @@ def _outcome(
         if (index := index_of.get(label_key(label), len(columns))) < len(columns):
             scores[index] = 0
     predicted = best = int(scores.argmax())
+    is_silent = not (scores >= thresholds).any()
     if len(index_of) > len(columns):
-        predicted = best if (scores >= thresholds).any() else len(columns)
+        predicted = len(columns) if is_silent else best
         scores = np.append(scores, 1 - scores.max())
     truth = index_of[label_key(trial.label)]
     shown = truth if predicted == len(columns) and truth < len(columns) else best
-    return Outcome(trial, truth, predicted, scores, float(trial.peaks_s[columns[shown]]))
+    return Outcome(trial, truth, predicted, scores, float(trial.peaks_s[columns[shown]]), is_silent)
 
 
 def metrics_of(classes: list[str], outcomes: list[Outcome]) -> Metrics | None:

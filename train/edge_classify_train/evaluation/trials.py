@@ -29,7 +29,7 @@ def run_trials(model: Model, entry: Entry) -> list[Trial]:
     """One trial if the recording has a label of its own, else one for each call in it."""
     recording = open_entry(entry, model.info.front_end.min_sample_rate)
     duration_s = recording.duration_s or 0
-    if entry.label in entry.labels:
+    if entry.label and entry.is_one_trial:
         calls = [Call(0, np.inf, entry.label)]
     else:
         calls = [call for call in entry.calls if call.start_s < duration_s]

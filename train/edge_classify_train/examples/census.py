@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from rich.table import Table
 from rich.text import Text
 
+from edge_classify.store.labels import is_negative
 from edge_classify_train.console import console, show_left_out
-from edge_classify_train.data.library import Entry, LeftOut, is_negative
+from edge_classify_train.data.library import Entry, LeftOut
 from edge_classify_train.data.split import Split, examples_in
 
 HEADINGS = ("Class", "Training", "Validation", "Test")
@@ -47,19 +48,29 @@ def census_of(split: Split, left_out: Sequence[LeftOut]) -> Census:
             lacking["Not tested, as no group is held out (add other animals or sites)"].append(
                 label
             )
-        elif tested.examples < _ENOUGH_TO_TEST:
-            lacking[f"Too small for an honest test (under {_ENOUGH_TO_TEST} examples)"].append(
-                label
-            )
+        elif _trials(label, split.test) < _ENOUGH_TO_TEST:
+            lacking[f"Too small for an honest test (under {_ENOUGH_TO_TEST} trials)"].append(label)
         elif tested.groups == 1:
             lacking["Tested on a single group, which may not be typical"].append(label)
     cautions = [f"{what}: {', '.join(labels)}." for what, labels in lacking.items()]
+    if split.test and all(entry.group == str(entry.path) for entry in split.test):
+        cautions.append(
+            "No groups are named, so each file counts as one. If files share an animal or a site, "
+            "the test flatters the model: put them in one subfolder, or name their group."
+        )
     if not any(map(is_negative, classes)):
         cautions.append(
             "There is no class called noise, so the model learns to ignore only quiet stretches "
             "and synthetic noise. Add recordings of whatever else your sites sound like."
         )
     return Census(rows, cautions, left_out)
+
+
+def _trials(label: str, entries: Sequence[Entry]) -> int:
+    return sum(
+        entry.label == label if entry.is_one_trial else examples_in(entry)[label]
+        for entry in entries
+    )
 
 
 @dataclass(frozen=True, slots=True)

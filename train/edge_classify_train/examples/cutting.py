@@ -12,9 +12,10 @@ import numpy as np
 from edge_classify.detect.front_end import FrontEnd, Power
 from edge_classify.detect.picture import recorded
 from edge_classify.detect.spectrogram import Hop
+from edge_classify.store.labels import is_negative
 from edge_classify_train.augment.hiss import prominence, usable_floor
 from edge_classify_train.data.audio import PowerStream, open_entry
-from edge_classify_train.data.library import Call, Entry, is_negative
+from edge_classify_train.data.library import Call, Entry
 from edge_classify_train.examples.example import Example, Mark, Piece
 from edge_classify_train.examples.salience import CLEAR, Sound, likely_calls, sounds_in
 

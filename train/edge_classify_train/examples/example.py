@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_classify.detect.front_end import FrontEnd, Power
+from edge_classify.store.labels import is_negative
 from edge_classify_train.augment.scene import Mask, Scene
-from edge_classify_train.data.library import Entry, is_negative
+from edge_classify_train.data.library import Entry
 
 _HISTORY_COLUMNS = 128
 

@@ -3,15 +3,18 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from edge_classify.audio.limits import BadAudio
 from edge_classify.detect.front_end import FrontEnd
 from edge_classify.errors import UserError
+from edge_classify.store.labels import is_negative
 from edge_classify_train.console import progress_bar
-from edge_classify_train.data.library import Entry, LeftOut, Library, is_negative
-from edge_classify_train.data.split import Shares, Split, split_entries
+from edge_classify_train.data.library import Entry, LeftOut, Library
+from edge_classify_train.data.split import Shares, Split, split_entries, unseen_of
 from edge_classify_train.examples.cutting import Cut, cut
 from edge_classify_train.examples.example import Example
 
@@ -42,10 +45,12 @@ def take_stock(
     left_out = list(library.left_out)
     cuts = _cut_all([*library.held_out, *library.entries], front_end, folder, left_out)
     _drop_duplicates(cuts, left_out)
-    learnable = [entry for entry in cuts if not entry.evaluate_only]
+    learnable = [entry for entry in cuts if cuts[entry].examples and not entry.evaluate_only]
     found = {each.label for entry in learnable for each in cuts[entry].examples if each.label}
     labels = tuple(sorted(label for label in found if not is_negative(label)))
+    faint = [entry for entry in cuts if not (entry.evaluate_only or cuts[entry].examples)]
     if not labels:
+        left_out += [LeftOut(entry.path, _NO_CALL) for entry in faint]
         causes = "".join(f"\n  {each.path}: {each.reason}" for each in left_out[:5])
         raise UserError(
             f"{library.source} has no calls to learn from: it needs a class other than noise, "
@@ -53,10 +58,10 @@ def take_stock(
         )
     held_out = [entry for entry in cuts if entry.evaluate_only]
     split = split_entries(learnable, held_out, shares, seed)
-    left_out += [
-        LeftOut(entry.path, "It is marked for evaluation, but its group is also learned from.")
-        for entry in sorted(set(held_out) - set(split.test), key=lambda entry: entry.path)
-    ]
+    left_out += unseen_of(learnable, held_out)[1]
+    tested = set() if held_out else _faint_for_testing(faint, split, shares.test, seed)
+    split = replace(split, test=(*split.test, *filter(tested.__contains__, faint)))
+    left_out += [LeftOut(entry.path, _NO_CALL) for entry in faint if entry not in tested]
     parts = split.train, split.validation, split.test
     train, validation, test = (
         [x for entry in part for x in cuts[entry].examples] for part in parts
@@ -70,6 +75,16 @@ def take_stock(
     return Stock(
         front_end, labels, negative, split, train, validation, test, left_out, digest.hexdigest()
     )
+
+
+def _faint_for_testing(faint: list[Entry], split: Split, share: float, seed: int) -> set[Entry]:
+    """A test takes its share of the recordings in which we found no call, or it would flatter."""
+    groups = {entry.group for entry in split.test}
+    used = groups | {entry.group for entry in (*split.train, *split.validation)}
+    rng = np.random.default_rng(seed)
+    groups |= {each for each in sorted({e.group for e in faint} - used) if rng.random() < share}
+    labels = {label for entry in split.test for label in entry.labels}
+    return {entry for entry in faint if entry.group in groups and entry.label in labels}
 
 
 def _cut_all(
@@ -90,11 +105,8 @@ def _cut_all(
                     f"{result.missed_calls} of its calls lie outside the recorded time or band."
                 )
                 left_out.append(LeftOut(entry.path, reason))
-            # A test keeps the recordings whose calls are too faint for us to find.
-            if result.examples or entry.evaluate_only:
+            if result.examples or not entry.calls:
                 cuts[entry] = result
-            elif not result.missed_calls:
-                left_out.append(LeftOut(entry.path, _NO_CALL))
     return cuts
 
 

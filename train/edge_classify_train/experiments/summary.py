@@ -20,14 +20,14 @@ def write_summary(study: Study, runs: list[Run], folder: Path) -> list[Path]:
     names = list(dict.fromkeys(name for run in runs for name in run.figures))
     points = [(condition, _estimates(runs, condition, names)) for condition in study.conditions]
     means, each, figure = (folder / f"{study.name}{end}" for end in (".csv", "-runs.csv", ".png"))
-    with means.open("w", encoding="utf-8", newline="") as stream:
+    with means.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as stream:
         columns = [f"{name}{end}" for name in names for end in ("", "_low", "_high")]
         rows = (
             [*map(condition.get, keys), study.repeats, *_cells(estimates)]
             for condition, estimates in points
         )
         write_csv(stream, [*keys, "repeats", *columns], rows)
-    with each.open("w", encoding="utf-8", newline="") as stream:
+    with each.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as stream:
         rows = (
             [*map(run.condition.get, keys), run.repeat]
             + [_cell(run.figures.get(name, math.nan)) for name in names]

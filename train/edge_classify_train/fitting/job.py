@@ -1,10 +1,14 @@
 """What `edge-train fit` or `edge-train experiment` asks of a method."""
 
+import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
+
+from pydantic import BaseModel
 
 from edge_classify_train.data.library import Library
 
@@ -25,6 +29,11 @@ class Job:
     @property
     def report_path(self) -> Path:
         return self.out.with_suffix(".html")
+
+    def checkpoint(self, data_sha256: str, recipe: BaseModel) -> Path:
+        """Named after all that shapes a run, so that only the same run resumes from it."""
+        run = f"{data_sha256} {recipe.model_dump_json()} {self.seed} {version('edge-classify')}"
+        return self.work_folder / f"{hashlib.sha256(run.encode()).hexdigest()[:16]}.npz"
 
     @contextmanager
     def at_work(self) -> Iterator[None]:

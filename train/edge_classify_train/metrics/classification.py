@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from edge_classify_train.metrics.intervals import Estimate, from_draws, resampling_weights
 
+_BLOCK_CELLS = 500_000
 _Floats = NDArray[np.float64]
 OVERALL = ("balanced_accuracy", "accuracy", "macro_f1", "auc", "map", "cmap")
 PER_CLASS = ("precision", "recall", "specificity", "f1", "auc", "average_precision")
@@ -60,11 +61,17 @@ def measure(
     true, said = np.asarray(truth, np.intp), np.asarray(predicted, np.intp)
     score = np.asarray(scores, np.float64)
     weights = resampling_weights(true, groups, draws)
+    blocks = np.array_split(weights, min(len(weights), 1 + weights.size // _BLOCK_CELLS))
     counts = np.bincount(true, minlength=len(classes))
-    by_class = [
-        _class_draws(weights, true == index, said == index, score[:, index])
-        for index in range(len(classes))
-    ]
+    by_class = []
+    for index in range(len(classes)):
+        parts = [
+            _class_draws(each, true == index, said == index, score[:, index]) for each in blocks
+        ]
+        by_class.append({key: np.concatenate([part[key] for part in parts]) for key in PER_CLASS})
+
+    def trial_mean(values: NDArray[Any]) -> _Floats:
+        return np.concatenate([each @ values.astype(float) / each.sum(axis=1) for each in blocks])
 
     def class_mean(name: str) -> _Floats:
         return np.asarray(
@@ -76,11 +83,11 @@ def measure(
     worth_trials = len(tested) ** 2 / float((1 / tested).sum())
     overall = {
         "balanced_accuracy": from_draws(class_mean("recall"), worth_trials),
-        "accuracy": from_draws(weights @ (true == said) / weights.sum(axis=1), len(true)),
+        "accuracy": from_draws(trial_mean(true == said), len(true)),
         "macro_f1": from_draws(class_mean("f1"), worth_trials),
-        "auc": from_draws(class_mean("auc")),
-        "map": from_draws(weights @ (1 / rank) / weights.sum(axis=1)),
-        "cmap": from_draws(class_mean("average_precision")),
+        "auc": from_draws(class_mean("auc"), worth_trials),
+        "map": from_draws(trial_mean(1 / rank), len(true)),
+        "cmap": from_draws(class_mean("average_precision"), worth_trials),
     }
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (true, said), 1)
@@ -92,19 +99,25 @@ def measure(
             "recall": trials,
             "specificity": len(true) - trials,
             "f1": trials,
+            "auc": min(trials, len(true) - trials),
+            "average_precision": trials,
         }
         per_class[name] = ClassMetrics(
             trials,
             len({groups[trial] for trial in np.flatnonzero(true == index).tolist()}),
-            {key: from_draws(by_class[index][key], out_of.get(key)) for key in PER_CLASS},
+            {key: from_draws(by_class[index][key], out_of[key]) for key in PER_CLASS},
         )
     return Metrics(overall, per_class, confusion.tolist())
 
 
 def _class_draws(
-    weights: _Floats, is_true: NDArray[np.bool_], is_said: NDArray[np.bool_], scores: _Floats
+    counts: NDArray[np.uint16],
+    is_true: NDArray[np.bool_],
+    is_said: NDArray[np.bool_],
+    scores: _Floats,
 ) -> dict[str, _Floats]:
     """Each figure of one class for all bootstrap draws at once, which scikit-learn cannot do."""
+    weights = counts.astype(float)
     hits, actual, said = weights @ (is_true & is_said), weights @ is_true, weights @ is_said
     others = weights @ ~is_true
     order = np.argsort(-scores, kind="stable")
@@ -114,7 +127,7 @@ def _class_draws(
     found, false = positives.cumsum(axis=1), negatives.cumsum(axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
         return {
-            "precision": hits / said,
+            "precision": np.where(others > 0, hits / said, np.nan),
             "recall": hits / actual,
             "specificity": weights @ (~is_true & ~is_said) / others,
             "f1": 2 * hits / (actual + said),

@@ -44,14 +44,14 @@ def mean_of_repeats(values: Sequence[float]) -> Estimate:
 
 def resampling_weights(
     classes: NDArray[np.intp], groups: Sequence[str], draws: int
-) -> NDArray[np.float64]:
+) -> NDArray[np.uint16]:
     """How often each trial counts in each bootstrap draw; row 0 is the sample itself.
 
     Within each class, groups are drawn and then trials, because calls of one animal are alike.
     """
     rng = np.random.default_rng(0)
     names = np.asarray(groups)
-    weights = np.ones((draws + 1, len(classes)))
+    weights = np.ones((draws + 1, len(classes)), np.uint16)
     for each in np.unique(classes):
         members = np.flatnonzero(classes == each)
         _, group_of, sizes = np.unique(names[members], return_inverse=True, return_counts=True)
@@ -62,11 +62,11 @@ def resampling_weights(
     return weights
 
 
-def from_draws(draws: NDArray[np.float64], count: float | None = None) -> Estimate:
+def from_draws(draws: NDArray[np.float64], count: float) -> Estimate:
     """The interval of bootstrap draws, of which the first is the sample's own value.
 
-    Resampling a small, flawless test gives no spread at all, so the interval of a share of
-    `count` trials is at least as wide as Wilson's.
+    Resampling a small, flawless test gives no spread at all, so the interval is at least as
+    wide as Wilson's for the `count` trials on which the figure rests.
     """
     value = float(draws[0])
     if math.isnan(value):

@@ -12,10 +12,11 @@ from edge_classify.detect.picture import picture, recorded
 from edge_classify.detect.spectrogram import spectrogram
 from edge_classify.errors import UserError
 from edge_classify.recorders.discovery import ANY_AUDIO_NAME, discover
+from edge_classify.store.labels import is_negative
 from edge_classify_train.augment.hiss import prominence, usable_floor
 from edge_classify_train.classifier.preparing import suitable_front_end
 from edge_classify_train.data.audio import mono, open_entry, sample_rate_of
-from edge_classify_train.data.library import Call, Entry, Library, is_negative
+from edge_classify_train.data.library import Call, Entry, Library
 from edge_classify_train.data.loading import load_library
 from edge_classify_train.examples.salience import likely_calls, sounds_in
 

@@ -17,11 +17,11 @@ split:
   test: 0.35
 schedule:
   epochs: 1
-  steps_per_epoch: 200
+  steps_per_epoch: 150
   batch_size: 16
   learning_rate: 0.002
 studies:
-  repeats: 5
+  repeats: 3
   depths: [conv2, conv6, conv10]
   networks: [conv10]
   sizes: [5, 16, 50]

@@ -5,6 +5,7 @@ import io
 from collections.abc import Mapping
 
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -39,7 +40,8 @@ def learning_curves(curves: Mapping[str, list[float]], best_epoch: int) -> Figur
 
 def draw_picture(axes: Axes, picture: Picture, front_end: FrontEnd, start_s: float = 0) -> None:
     extent = (start_s, start_s + front_end.window_s, 0, front_end.bands)
-    axes.imshow(picture.T, "magma", aspect="auto", origin="lower", extent=extent, vmin=0, vmax=1)
+    brightness = PowerNorm(0.65 if front_end.level == "floor" else 1, 0, 1)
+    axes.imshow(picture.T, "magma", brightness, aspect="auto", origin="lower", extent=extent)
     bands = [front_end.bands * tick // _TICKS for tick in range(_TICKS + 1)]
     axes.set_yticks(bands, [f"{front_end.band_edges_hz[band] / 1000:.3g}" for band in bands])
     axes.tick_params(labelsize="small")

@@ -25,6 +25,8 @@ def finish(
         console.print(metrics_table(evaluation.metrics, "Test, on groups that training never saw"))
     else:
         console.print("Nothing was left over to test on, so this model's accuracy is unknown.")
+    for caution in evaluation.cautions:
+        console.print(caution)
     write_report(
         job.report_path, model, evaluation, census=census, history=history, quantized=quantized
     )
