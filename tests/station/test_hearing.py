@@ -23,6 +23,20 @@ def test_resampled_audio_is_told_from_ultrasonic_at_any_gain(level):
     assert bandwidth_hz(hiss(RATE, level=level), RATE) >= 127_000
 
 
+@pytest.mark.parametrize("level", [5, 100, 5000])
+@pytest.mark.parametrize("rate", [16_000, 44_100, 48_000])
+def test_so_is_audio_that_was_only_interpolated(rate, level):
+    sound = np.interp(np.arange(RATE) * rate / RATE, np.arange(rate), hiss(rate, level=level))
+    sound += hiss(RATE, seed=1, level=level / 50)  # ALSA's arithmetic partly fills the hole.
+    assert is_resampled(bandwidth_hz(sound.round().astype(np.int16), RATE))
+
+
+@pytest.mark.parametrize(("rate", "is_narrow"), [(8000, True), (16_000, True), (96_000, False)])
+def test_other_rates_are_judged_by_what_they_hold(rate, is_narrow):
+    sound = resample_poly(hiss(rate).astype(float), RATE, rate, window=("kaiser", 8))
+    assert is_resampled(bandwidth_hz(sound.round().astype(np.int16), RATE)) == is_narrow
+
+
 def test_audio_too_faint_to_judge_is_not_called_resampled():
     assert bandwidth_hz(hiss(RATE, level=0.6), RATE) is None
 

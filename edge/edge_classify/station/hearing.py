@@ -9,7 +9,9 @@ from scipy.fft import rfft
 Samples = NDArray[np.int16]
 
 FULL_SCALE = 32768
-RESAMPLED_BELOW_HZ = 36_000  # 24 kHz, and the slope of a resampler's filter.
+RESAMPLED_BELOW_HZ = 40_000  # 24 kHz, and the slope of a resampler's filter.
+_ECHOES_FROM_HZ = 60_000  # Clear of the edge of true 96 kHz audio.
+_HOLE_DEPTH = 16  # 12 dB. ALSA leaves 16 dB; real recordings, calls and all, under 9 dB.
 _FLAT_S = 0.02
 _CLIPPED_SHARE = 0.01
 _ROUNDING_POWER = 1 / 12  # Of 16-bit samples; what is left where a filter has removed all else.
@@ -52,10 +54,26 @@ def bandwidth_hz(samples: Samples, sample_rate: int) -> float | None:
     window = np.blackman(length).astype(np.float32)
     power = (np.abs(rfft(frames * window)) ** 2).mean(axis=0) / (window**2).sum()
     hz = np.arange(len(power)) * sample_rate / length
-    audible = float(np.median(power[(hz >= 4000) & (hz <= 20_000)]))
-    if audible < 50 * _ROUNDING_POWER:
+    audible = power[(hz >= 3000) & (hz <= 20_000)]
+    if audible.max() < 50 * _ROUNDING_POWER:
         return None
-    return float(hz[power > max(5 * _ROUNDING_POWER, audible * 1e-5)][-1])
+    floor = max(5 * _ROUNDING_POWER, float(np.median(audible)) * 1e-5)
+    top_hz = float(hz[power > floor][-1])
+    if top_hz > _ECHOES_FROM_HZ and _is_interpolated(power, floor):
+        return 24_000
+    return top_hz
+
+
+def _is_interpolated(power_by_khz: NDArray[np.float32], floor: float) -> bool:
+    """ALSA's built-in converter draws straight lines between samples.
+
+    That fills the ultrasound with echoes of the audible band, but for a hole at the original rate.
+    """
+    for khz in (44, 48):
+        sides = min(power_by_khz[khz - 8], np.median(power_by_khz[khz + 10 : khz + 25]))
+        if power_by_khz[khz] < max(floor, sides / _HOLE_DEPTH):
+            return True
+    return False
 
 
 def is_resampled(bandwidth: float | None) -> bool:
