@@ -12,12 +12,12 @@ from scipy.signal import resample_poly
 from edge_classify.audio.microphone_choice import SoundInput
 from edge_classify.detect.detector import Detector
 from edge_classify.detect.model import Model
-from edge_classify.station import ledger
+from edge_classify.station import ear, ledger
 from edge_classify.station.status import read_status
 from edge_classify.store import database
 from edge_classify.store.database import open_store
 from edge_classify.store.gaps import merge_station
-from tests.support.replay import AUDIOMOTH, RATE, Replay, night_sound
+from tests.support.replay import AUDIOMOTH, RATE, Replay, clicks, night_sound
 from tests.support.servers import wait_for
 
 HISS = night_sound(2)
@@ -115,6 +115,23 @@ def test_a_flat_line_is_neither_effort_nor_a_call(tmp_path, states):
     assert gaps(replay) == [("flat", near(2.53, 0.002), near(4.54, 0.002))]
     assert effort_s(replay) == near(5.46, 0.002)
     assert replay.rows("SELECT * FROM events") == []
+
+
+@pytest.mark.parametrize("at_s", [0.005, 0.05, 0.095])
+def test_a_dead_microphone_that_clicks_is_still_flat(tmp_path, states, at_s):
+    Replay(tmp_path, clicks(at_s)).run(6)
+    assert states() == ["flat", "stopped"]
+
+
+def test_audio_that_keeps_breaking_up_is_named_until_it_stops(tmp_path, states, monkeypatch):
+    monkeypatch.setattr(ear, "_OVERRUNS_WITHIN_S", 5)
+    replay = Replay(tmp_path, HISS)
+    for at_s in (1, 7, 8, 9):
+        replay.at(at_s, lambda: replay.lose(0.5, flagged=True))
+    meanwhile = []
+    replay.at(8.9, lambda: meanwhile.extend(states())).run(14)
+    assert meanwhile == ["listening"]
+    assert states() == ["listening", "overrun", "listening", "stopped"]
 
 
 def test_resampled_audio_is_no_effort_until_ultrasound_returns(tmp_path, states):

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.support.replay import Replay, night_sound
+from tests.support.replay import Replay, clicks, night_sound
 
 
 @pytest.fixture
@@ -32,6 +32,7 @@ def messages(monkeypatch):
         ({"inputs": []}, "unplugged", False),
         ({"is_stalled": True}, "stalled", False),
         ({"sound": 0 * night_sound(2)}, "flat", False),
+        ({"sound": clicks(0.05)}, "flat", False),
     ],
 )
 def test_only_stored_audio_feeds_the_watchdog(tmp_path, messages, change, status, is_fed):

@@ -32,6 +32,13 @@ def night_sound(seconds, *passes_s):
     return (sound * 32767).round().astype(np.int16)
 
 
+def clicks(at_s):
+    """A second of flat line, with one click."""
+    sound = np.zeros(RATE, np.int16)
+    sound[round(at_s * RATE)] = 500
+    return sound
+
+
 def rows(folder, query, *parameters):
     with closing(sqlite3.connect(folder / DATABASE_NAME, timeout=60)) as db:
         db.row_factory = sqlite3.Row

@@ -1,6 +1,7 @@
 """Sorting what a microphone delivers into runs of audio and the gaps between them."""
 
 import math
+from collections import deque
 from dataclasses import replace
 
 from edge_classify.audio.microphone import Arrival, Capture
@@ -13,6 +14,8 @@ from edge_classify.station.state import State
 from edge_classify.store.gaps import GapCause
 
 _FLAT_FAULT_S = 2.0
+_OVERRUNS_TO_FAIL = 3
+_OVERRUNS_WITHIN_S = 300
 
 
 class Ear:
@@ -26,6 +29,7 @@ class Ear:
         self._accounted_s: float | None = None
         self._flat_s = 0.0
         self._skip_until_s = -math.inf
+        self._overruns_s = deque([-math.inf] * _OVERRUNS_TO_FAIL, _OVERRUNS_TO_FAIL)
 
     def take(self, capture: Capture, arrival: Arrival) -> State | None:
         """Analyse a block, and return the state that it shows, if it shows one."""
@@ -41,22 +45,22 @@ class Ear:
         if lead:
             start_s = _start_s(capture, arrival)
             self.miss(GapCause.FLAT, start_s + lead / capture.sample_rate, since_s=start_s)
-            self._flat_s += lead / capture.sample_rate
-        if lead == len(samples):
-            return State.FLAT if self._flat_s >= _FLAT_FAULT_S else None
-        tail = flat_lead(samples[lead:][::-1], capture.sample_rate)
+        tail = flat_lead(samples[lead:][::-1], capture.sample_rate) if lead < len(samples) else 0
         sound = samples[lead : len(samples) - tail]
         if len(sound):
-            self._flat_s = 0
             self._analyse(capture, replace(arrival, start=arrival.start + lead), sound)
         if tail:
             self.miss(GapCause.FLAT, arrival.uptime_s)
-        if self.hearing.resampled.present:
-            return State.RESAMPLED
-        return State.CLIPPING if self.hearing.clipping.present else State.LISTENING
+        if lead or tail:  # Only a whole block of sound ends a flat line: a dead microphone clicks.
+            self._flat_s += (lead + tail) / capture.sample_rate
+            return State.FLAT if self._flat_s >= _FLAT_FAULT_S else None
+        self._flat_s = 0
+        return self._state_of_sound(arrival.uptime_s)
 
     def miss(self, cause: GapCause, until_s: float, since_s: float | None = None) -> None:
         """Nothing was heard up to `until_s`: from the last audio, or else from `since_s`."""
+        if cause == GapCause.OVERRUN and self._run:
+            self._overruns_s.append(until_s)
         self._end_run()
         if self._accounted_s is None:
             self._accounted_s = until_s if since_s is None else since_s
@@ -71,6 +75,13 @@ class Ear:
     def cut_stretch(self) -> None:
         if self._run:
             self._run.cut()
+
+    def _state_of_sound(self, now_s: float) -> State:
+        if self.hearing.resampled.present:
+            return State.RESAMPLED
+        if now_s - self._overruns_s[0] < _OVERRUNS_WITHIN_S:
+            return State.OVERRUN
+        return State.CLIPPING if self.hearing.clipping.present else State.LISTENING
 
     def _read(self, capture: Capture, arrival: Arrival) -> Samples | None:
         if arrival.uptime_s < self._skip_until_s:

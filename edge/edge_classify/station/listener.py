@@ -135,7 +135,7 @@ class Listener:
         self._arrived_s = arrival.uptime_s
         state = self._ear.take(capture, arrival)
         if state is not None and state != self.condition.state:
-            self.has_heard |= state in (State.LISTENING, State.CLIPPING)
+            self.has_heard |= state.can_hear
             source = f"'{capture.source.name}' at {capture.sample_rate / 1000:g} kHz"
             self._enter(state, ADVICE.get(state, source))
 

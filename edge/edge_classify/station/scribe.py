@@ -59,8 +59,7 @@ class Scribe(threading.Thread):
                         self._on_mail()
                     book.keep_clips()
                     # The watchdog is fed from here because this is the end of the whole path.
-                    has_effort = any(stretch.is_effort for stretch in entry.stretches.values())
-                    is_well = has_effort or heartbeat.condition.state == State.PAUSED
+                    is_well = _shows_progress(entry, heartbeat.condition.state)
                     notify(f"STATUS={heartbeat.condition}", *["WATCHDOG=1"] * is_well)
                     self._free.set()
         except Exception as error:
@@ -83,3 +82,8 @@ class Scribe(threading.Thread):
                 if has_failed:
                     log.info("Results are being stored again.")
                 return has_mail
+
+
+def _shows_progress(entry: Entry, state: State) -> bool:
+    has_effort = any(stretch.is_effort for stretch in entry.stretches.values())
+    return state == State.PAUSED or (has_effort and state.can_hear)

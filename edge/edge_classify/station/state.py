@@ -23,10 +23,15 @@ class State(StrEnum):
     FLAT = "flat"
     RESAMPLED = "resampled"
     CLIPPING = "clipping"
+    OVERRUN = "overrun"
 
     @property
     def is_fault(self) -> bool:
         return self not in (State.STARTING, State.LISTENING, State.PAUSED, State.STOPPED)
+
+    @property
+    def can_hear(self) -> bool:
+        return self in (State.LISTENING, State.CLIPPING, State.OVERRUN)
 
 
 ADVICE = {
@@ -37,6 +42,10 @@ ADVICE = {
         "ultrasonic microphone's own (hw:) device, and keep PipeWire and PulseAudio off it."
     ),
     State.CLIPPING: "The sound is too loud. Lower the gain, or shelter the microphone from wind.",
+    State.OVERRUN: (
+        "The audio keeps breaking up. Check the cable and the power supply, and what else the "
+        "computer is busy with."
+    ),
 }
 
 
