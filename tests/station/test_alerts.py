@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 
 from edge_classify.errors import UserError
@@ -59,8 +60,22 @@ def test_a_date_that_went_back_does_not_silence_the_rules(tmp_path, webhook):
 def test_deafness_is_told_once_across_restarts_and_so_is_recovery(tmp_path, webhook):
     replay = station(tmp_path, webhook, sound=night_sound(2)).at(1, inputs=[])
     assert sent(replay.run(400), webhook) == []
-    replay.run(400).at(900, inputs=[AUDIOMOTH]).run(105)
+    replay.run(400).at(900, inputs=[AUDIOMOTH]).run(165)
     assert [message["state"] for message in sent(replay, webhook)] == ["unplugged", "listening"]
+
+
+def test_a_microphone_that_works_only_for_moments_is_told_of(tmp_path, webhook):
+    replay = station(tmp_path, webhook, sound=night_sound(2), alerts={"deaf_after_minutes": 1})
+    for at_s in range(0, 100, 20):
+        replay.at(at_s + 1, is_stalled=True).at(at_s + 20, is_stalled=False)
+    assert [message["state"] for message in sent(replay.run(100), webhook)] == ["stalled"]
+
+
+def test_a_warning_of_clipping_does_not_hide_later_deafness(tmp_path, webhook):
+    loud = np.sign(night_sound(2)) * np.int16(32767)
+    replay = station(tmp_path, webhook, sound=loud, alerts={"deaf_after_minutes": 0.02})
+    replay.at(9, inputs=[]).run(30)
+    assert [message["state"] for message in sent(replay, webhook)] == ["clipping", "unplugged"]
 
 
 def test_only_the_latest_health_message_waits_for_the_link(tmp_path, webhook):

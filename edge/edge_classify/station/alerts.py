@@ -18,6 +18,8 @@ from edge_classify.store.database import Store
 from edge_classify.store.station_notes import read_note, write_note
 from edge_classify.store.stretches import Boot, Post
 
+_RECOVERED_AFTER_S = 60
+
 
 class _Memory(BaseModel):
     """Kept in the store, so that a restart neither repeats an alert nor forgets a count."""
@@ -27,6 +29,7 @@ class _Memory(BaseModel):
     # Seconds of that boot's uptime, which setting the clock does not disturb.
     recent_s: dict[str, list[float]] = Field(default_factory=dict)
     since_s: dict[str, float] = Field(default_factory=dict)
+    faults_told: list[State] = Field(default_factory=list)
 
     def follow(self, heartbeat: Heartbeat) -> None:
         """After a reboot, count from the new one. A date that went back would silence the rules."""
@@ -116,17 +119,23 @@ def _apply_rule(
 def _watch_faults(
     memory: _Memory, settings: AlertSettings, heartbeat: Heartbeat
 ) -> dict[str, Any] | None:
+    """Tell of each kind of fault once. Moments of sound in between do not end the trouble."""
     state, now_s = heartbeat.condition.state, heartbeat.uptime_s
-    if state == State.LISTENING:
-        memory.since_s.pop("fault", None)
-        if memory.since_s.pop("fault told", None) is not None:
-            return {"text": "listening again", "state": state}
-    elif state.is_fault and "fault told" not in memory.since_s:
+    if state.is_fault:
+        memory.since_s.pop("recovery", None)
         since_s = memory.since_s.setdefault("fault", now_s)
-        if now_s - since_s >= 60 * settings.deaf_after_minutes:
-            memory.since_s["fault told"] = now_s
+        if state not in memory.faults_told and now_s - since_s >= 60 * settings.deaf_after_minutes:
+            memory.faults_told.append(state)
             since = _time(heartbeat, since_s)
             return {"text": str(heartbeat.condition), "state": state, "since": since}
+    elif state == State.LISTENING:
+        since_s = memory.since_s.setdefault("recovery", now_s)
+        if now_s - since_s >= _RECOVERED_AFTER_S:
+            memory.since_s.pop("fault", None)
+            if memory.faults_told:
+                memory.faults_told = []
+                since = _time(heartbeat, since_s)
+                return {"text": "listening again", "state": state, "since": since}
     return None
 
 

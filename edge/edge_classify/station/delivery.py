@@ -75,6 +75,7 @@ def _mqtt(settings: MqttSettings) -> Iterator[Send]:
     answers: list[Any] = []
     # Only in version 5 does a broker say that it has thrown a message away.
     client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5, reconnect_on_failure=False)
+    client.connect_timeout = TIMEOUT_S  # Its own 5 s is short for a satellite or 2G link.
     client.on_connect = client.on_publish = lambda *call: answers.append(call[3])
     if settings.username is not None:
         password = settings.password.get_secret_value() if settings.password else None
