@@ -7,6 +7,7 @@ from scipy.signal import resample_poly
 
 from edge_classify.station.doctor import judge_sound
 from edge_classify.station.hearing import Hearing, bandwidth_hz, flat_lead, is_resampled
+from tests.support.alsa import converted_by_alsa
 from tests.support.wavs import hiss
 
 RATE = 256_000
@@ -25,10 +26,9 @@ def test_resampled_audio_is_told_from_ultrasonic_at_any_gain(level):
 
 @pytest.mark.parametrize("level", [5, 100, 5000])
 @pytest.mark.parametrize("rate", [16_000, 44_100, 48_000])
-def test_so_is_audio_that_was_only_interpolated(rate, level):
-    sound = np.interp(np.arange(RATE) * rate / RATE, np.arange(rate), hiss(rate, level=level))
-    sound += hiss(RATE, seed=1, level=level / 50)  # ALSA's arithmetic partly fills the hole.
-    assert is_resampled(bandwidth_hz(sound.round().astype(np.int16), RATE))
+def test_so_is_audio_that_alsa_only_interpolated(tmp_path, rate, level):
+    sound = converted_by_alsa(hiss(rate, level=level), rate, RATE, tmp_path)
+    assert is_resampled(bandwidth_hz(sound, RATE))
 
 
 @pytest.mark.parametrize(("rate", "is_narrow"), [(8000, True), (16_000, True), (96_000, False)])
