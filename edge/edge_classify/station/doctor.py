@@ -56,6 +56,7 @@ def examine(settings: Settings) -> Iterator[Finding]:
     except (UserError, OSError) as error:
         yield Finding("disk", "failed", f"Results cannot be stored. {error}")
     yield from _clock(settings, clock)
+    yield from judge_settings(settings)
     rate = settings.microphone.sample_rate or 256_000
     try:
         microphone = Microphone(
@@ -70,6 +71,20 @@ def examine(settings: Settings) -> Iterator[Finding]:
         yield from judge_sound(samples, rate)
     yield from _inference(model, rate)
     yield from _links(settings, clock)
+
+
+def judge_settings(settings: Settings) -> Iterator[Finding]:
+    """Omissions that are allowed, but seldom meant."""
+    if settings.timezone is None and settings.longitude is None:
+        advice = (
+            "With no timezone or position in the settings, nights follow this computer's own "
+            f"zone ({datetime.now().astimezone():%Z, UTC%z}). Set timezone to the site's."
+        )
+        yield Finding("place", "warning", advice)
+    if not settings.alerts.rules:
+        yield Finding(
+            "alerts", "warning", "There are no alerts.rules: no call will raise an alert."
+        )
 
 
 def judge_sound(samples: hearing.Samples, rate: int) -> Iterator[Finding]:
