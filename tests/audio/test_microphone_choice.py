@@ -22,6 +22,11 @@ def test_without_a_known_make_the_default_input_is_used():
     assert choose_input([BUILT_IN, SYSDEFAULT, DEFAULT], None) == DEFAULT
 
 
+def test_ultrasonic_hardware_of_another_make_comes_before_the_default_input():
+    other = SoundInput(5, "Bat Mic: USB Audio (hw:3,0)", 384_000)
+    assert choose_input([BUILT_IN, DEFAULT, other], None) == other
+
+
 def test_no_other_input_stands_in_for_a_named_one():
     with pytest.raises(MicrophoneMissingError, match=r"'UltraMic'.*found: 'default'"):
         choose_input([DEFAULT], "UltraMic")

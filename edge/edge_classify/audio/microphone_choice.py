@@ -29,6 +29,10 @@ class SoundInput:
         return "(hw:" in self.name
 
     @property
+    def is_ultrasonic_hardware(self) -> bool:
+        return self.is_hardware and self.default_rate >= min(_OTHER_RATES)
+
+    @property
     def make(self) -> str | None:
         return next((make for make in ULTRASONIC_MAKES if make.lower() in self.name.lower()), None)
 
@@ -40,9 +44,10 @@ class SoundInput:
 
 
 def choose_input(inputs: Sequence[SoundInput], name: str | None) -> SoundInput:
-    """The input with `name` in its name; without one, a known make or else the default input."""
+    """The input with `name` in its name; without one, an ultrasonic one or else the default."""
     if name is None:
         matches = [each for each in inputs if each.make]
+        matches = matches or [each for each in inputs if each.is_ultrasonic_hardware]
         matches = matches or [each for each in inputs if each.is_default] or list(inputs)
     else:
         matches = [each for each in inputs if name.casefold() in each.name.casefold()]
