@@ -19,7 +19,6 @@ from edge_classify_train.cli import options
 )
 @click.option(
     "--recipe",
-    default="default",
     metavar="NAME|FILE.yaml",
     help="default, macisaac, few-examples, sonotypes, starter, or your own settings.",
 )
@@ -30,7 +29,7 @@ from edge_classify_train.cli import options
 def command(
     data: Path,
     out: Path,
-    recipe: str,
+    recipe: str | None,
     seed: int,
     label_column: str | None,
     time_expansion: float | None,
@@ -42,10 +41,15 @@ def command(
     folder of recordings with Raven, Audacity or start/end tables, or a reviewed results folder.
     If the run is interrupted, the same command resumes it.
     """
+    from edge_classify_train.console import console
     from edge_classify_train.data.loading import load_library
     from edge_classify_train.fitting.job import Job
     from edge_classify_train.recipes.recipe import fit, load_recipe
+    from edge_classify_train.sonotypes import few
 
-    settings = load_recipe(recipe)
+    settings = load_recipe(recipe or "default")
     library = load_library(data, label_column or settings.label_column, time_expansion)
+    if recipe is None and few.suits(library):
+        console.print(f"Examples are few, so the recipe is '{few.RECIPE}' and not 'default'.")
+        settings = load_recipe(few.RECIPE)
     fit(Job(library, out, seed, allow_loss), settings)

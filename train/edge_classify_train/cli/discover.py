@@ -1,0 +1,97 @@
+"""edge-train discover"""
+
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from edge_classify.errors import UserError
+from edge_classify_train.cli import options
+
+
+def _in_hertz(
+    context: click.Context, parameter: click.Parameter, band: tuple[float, float] | None
+) -> tuple[float, float] | None:
+    if band and not band[0] + 0.5 <= band[1]:
+        raise click.BadParameter("give the lower frequency first, at least 0.5 kHz below the other")
+    return band and (1000 * band[0], 1000 * band[1])
+
+
+@click.command("discover")
+@click.argument("recordings", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    default="edge-sonotypes",
+    show_default=True,
+    type=click.Path(path_type=Path, file_okay=False),
+    metavar="DIR",
+    help="A new folder for the tables and contact sheets.",
+)
+@click.option(
+    "--known",
+    type=click.Path(path_type=Path),
+    metavar="DATA",
+    help="Labelled examples, as for fit. Clusters unlike any of them are new.",
+)
+@click.option(
+    "--band",
+    type=(click.FloatRange(0, 250), click.FloatRange(0, 250)),
+    callback=_in_hertz,
+    metavar="LOW HIGH",
+    help="Search only between these frequencies, in kHz.",
+)
+@click.option(
+    "--join",
+    default=0.0,
+    type=click.FloatRange(0, 3),
+    metavar="SECONDS",
+    help="Take notes no further apart than this as one sound. By default each note is one.",
+)
+@click.option(
+    "--fewest",
+    default=5,
+    show_default=True,
+    type=click.IntRange(2, 5000),
+    help="The fewest sounds that make a cluster.",
+)
+@click.option(
+    "--backbone",
+    default="slim",
+    show_default=True,
+    type=click.Choice(["slim", "resnet50", "vgg19"]),
+    help="The network that compares sounds. Only slim needs no download.",
+)
+@options.seed
+@options.label_column
+@options.time_expansion
+def command(
+    recordings: tuple[Path, ...],
+    out: Path,
+    known: Path | None,
+    band: tuple[float, float] | None,
+    join: float,
+    fewest: int,
+    backbone: Literal["slim", "resnet50", "vgg19"],
+    seed: int,
+    label_column: str | None,
+    time_expansion: float | None,
+) -> None:
+    """Find the kinds of sound in recordings that nobody has labelled.
+
+    RECORDINGS is a folder for each site, or one folder that holds them.
+    """
+    if out.exists() and any(out.iterdir()):
+        raise UserError(f"{out} is not empty, and may hold your names. Choose another --out.")
+    from edge_classify.detect.network import muted_stderr
+    from edge_classify_train.data.loading import load_library
+
+    library = load_library(known, label_column, time_expansion) if known else None
+    with muted_stderr():  # TensorFlow talks as it loads.
+        from edge_classify_train.discover.inventory import Search, take_inventory
+        from edge_classify_train.discover.tables import write_inventory
+
+    search = Search(library, band, join, fewest, backbone, time_expansion, seed)
+    inventory = take_inventory(recordings, search)
+    write_inventory(inventory, out)
+    if inventory.missed:
+        raise SystemExit(3)

@@ -1,0 +1,1 @@
+"""Finding and grouping the sounds in recordings that nobody has labelled."""

@@ -1,0 +1,78 @@
+"""Grouping embedded sounds, and telling the groups that are known from those that are new."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import fcluster, ward
+from sklearn.decomposition import PCA
+from sklearn.metrics import pairwise_distances, silhouette_score
+from sklearn.neighbors import KNeighborsClassifier
+
+Points = NDArray[np.float32]
+
+_DIMENSIONS = 24
+_CLUSTERED_AT_MOST = 5000  # The cost grows with the square. The rest join their neighbours.
+_MOST_CLUSTERS, _CUTS = 500, 30
+_LEAST_SILHOUETTE = 0.1  # Below it, there is only one kind of sound.
+_ALIKE = 0.9
+_TINY = 1e-12
+
+
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    members: NDArray[np.intp]
+    """The most typical first."""
+    nearest: str | None
+    """The known class that it is most like."""
+    unlikeness: float
+    """The distance between their centres, in units of their spread."""
+
+    @property
+    def known_as(self) -> str | None:
+        return self.nearest if self.unlikeness <= _ALIKE else None
+
+
+def cluster(points: Points, known: Mapping[str, Points], fewest: int, seed: int) -> list[Cluster]:
+    """The largest first. A sound that is like too few others is in none."""
+    numbers = _numbers(points, fewest, seed)
+    clusters = []
+    for number in np.flatnonzero(np.bincount(numbers) >= fewest):
+        members = np.flatnonzero(numbers == number)
+        own = points[members]
+        typical_first = members[np.argsort(np.linalg.norm(own - own.mean(axis=0), axis=1))]
+        unlikeness = {label: _unlikeness(own, examples) for label, examples in known.items()}
+        nearest = min(unlikeness, key=unlikeness.__getitem__, default=None)
+        clusters.append(Cluster(typical_first, nearest, min(unlikeness.values(), default=np.inf)))
+    return sorted(clusters, key=lambda each: (-len(each.members), each.members.min()))
+
+
+def _numbers(points: Points, fewest: int, seed: int) -> NDArray[np.intp]:
+    """Ward's tree, cut where the clusters are best apart."""
+    sample = np.sort(np.random.default_rng(seed).permutation(len(points))[:_CLUSTERED_AT_MOST])
+    most = min(_MOST_CLUSTERS, len(sample) // fewest)
+    if most < 2 or not np.ptp(points, axis=0).any():
+        return np.zeros(len(points), np.intp)
+    pca = PCA(min(_DIMENSIONS, len(sample) - 1), random_state=seed).fit(points[sample])
+    # Half whitened, so that the few directions that vary most do not decide everything.
+    placed = pca.transform(points) / np.maximum(pca.explained_variance_, _TINY) ** 0.25
+    tree, distances = ward(placed[sample]), pairwise_distances(placed[sample])
+    best, found = _LEAST_SILHOUETTE, np.zeros(len(sample), np.intp)
+    for count in np.unique(np.geomspace(2, most, _CUTS).round()):
+        numbers = fcluster(tree, count, "maxclust")
+        if (apart := silhouette_score(distances, numbers, metric="precomputed")) > best:
+            best, found = apart, numbers
+    if len(sample) < len(points):
+        found = KNeighborsClassifier(1).fit(placed[sample], found).predict(placed)
+    return found
+
+
+def _unlikeness(members: Points, examples: Points) -> float:
+    variance = max(
+        float(each.var(axis=0, ddof=1).sum()) for each in (members, examples) if len(each) > 1
+    )
+    apart = float(np.square(members.mean(axis=0) - examples.mean(axis=0)).sum())
+    by_chance = 1 / len(members) + 1 / len(examples)  # The means of so few differ by this anyway.
+    return math.sqrt(max(0, apart / max(variance, _TINY) - by_chance))

@@ -1,0 +1,27 @@
+"""Sonotype richness at each site, and turnover between sites."""
+
+from collections import Counter
+from collections.abc import Set
+
+import numpy as np
+from scipy.special import gammaln
+
+
+def rarefied(counts: Counter[str], sounds: int) -> float:
+    """The sonotypes to expect among so many of these sounds, drawn at random (Hurlbert 1971)."""
+    total = counts.total()
+    others = total - np.array([count for count in counts.values() if total - count >= sounds])
+    missed = gammaln(others + 1) - gammaln(others - sounds + 1)
+    missed -= gammaln(total + 1) - gammaln(total - sounds + 1)
+    return len(counts) - float(np.exp(missed).sum())
+
+
+def jaccard(one: Set[str], other: Set[str]) -> float | None:
+    """The share of two sites' sonotypes that only one of them has."""
+    return len(one ^ other) / len(one | other) if one | other else None
+
+
+def turnover(one: Set[str], other: Set[str]) -> float | None:
+    """Simpson's: the share of the poorer site's sonotypes that the richer lacks."""
+    fewer = min(len(one), len(other))
+    return 1 - len(one & other) / fewer if fewer else None

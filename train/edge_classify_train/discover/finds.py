@@ -1,0 +1,98 @@
+"""The sounds that the box finder finds in whole recordings."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from edge_classify.audio.limits import BadAudio
+from edge_classify.detect.boxes import Box, whole_boxes
+from edge_classify.detect.front_end import FrontEnd, Picture
+from edge_classify.detect.views import view
+from edge_classify.detect.windows import Window, Windower
+from edge_classify.recorders.recording import Recording
+from edge_classify_train.data.audio import PowerStream
+from edge_classify_train.sonotypes.front_ends import front_end_for
+
+_WINDOWS_S = (1, 3, 9)
+_SAMPLED_RECORDINGS, _SAMPLED_WINDOWS = 10, 30
+_TOO_LONG = 0.2  # The share of all sound that may be too long to lie whole in a window.
+
+
+@dataclass(frozen=True, slots=True)
+class Find:
+    recording: Recording
+    site: str
+    channel: int
+    start_s: float
+    end_s: float
+    low_hz: float
+    high_hz: float
+
+
+def fitting_front_end(
+    recordings: Sequence[Recording], low_hz: float, high_hz: float, join_s: float
+) -> FrontEnd:
+    """The shortest window, and so the finest detail, in which most sounds lie whole."""
+    sample = recordings[:: -(-len(recordings) // _SAMPLED_RECORDINGS)]
+    for window_s in _WINDOWS_S:
+        front_end = front_end_for(low_hz, high_hz, max(window_s, 8 * join_s), "boxes")
+        front_end = front_end.model_copy(update={"join_s": join_s})
+        lengths = []
+        for recording in sample:
+            with suppress(BadAudio):  # The search itself will say why.
+                windows = _windows(PowerStream(recording, front_end, 0), front_end)
+                for window in islice(windows, _SAMPLED_WINDOWS):
+                    lengths += [box.columns for box in whole_boxes(window, front_end)]
+        if sum(each for each in lengths if each > front_end.hop_columns) <= _TOO_LONG * sum(
+            lengths
+        ):
+            break
+    return front_end
+
+
+def find_sounds(
+    recording: Recording, site: str, front_end: FrontEnd
+) -> Iterator[tuple[Find, Picture]]:
+    """Each sound once, though windows overlap, with the view that a network would get of it."""
+    edges_hz = front_end.band_edges_hz.tolist()
+    for channel in range(recording.channels or 0):
+        stream = PowerStream(recording, front_end, channel)
+        earlier: list[Box] = []
+        for window in _windows(stream, front_end):
+            earlier = [box for box in earlier if box.end_column > window.first_column]
+            fresh = [
+                (box, placed)
+                for box in whole_boxes(window, front_end)
+                if not _is_among(placed := _shifted(box, window.first_column), earlier)
+            ]
+            for box, placed in fresh:
+                earlier.append(placed)
+                # A column's frames reach half a frame beyond it.
+                start_s, end_s = (
+                    column * stream.column_s + front_end.frame_s / 4
+                    for column in (placed.first_column, placed.end_column)
+                )
+                band_hz = edges_hz[box.first_band], edges_hz[box.end_band]
+                find = Find(recording, site, channel, start_s, end_s, *band_hz)
+                yield find, view(window.picture, box, front_end)
+
+
+def _windows(stream: PowerStream, front_end: FrontEnd) -> Iterator[Window]:
+    windower = Windower(front_end)
+    yield from windower.feed(stream)
+    yield from windower.finish()
+
+
+def _shifted(box: Box, columns: int) -> Box:
+    return replace(
+        box, first_column=box.first_column + columns, end_column=box.end_column + columns
+    )
+
+
+def _is_among(box: Box, others: Sequence[Box]) -> bool:
+    return any(
+        box.shared_columns(other) >= min(box.columns, other.columns) / 2
+        and box.shared_bands(other) > 0
+        for other in others
+    )

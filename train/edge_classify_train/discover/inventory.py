@@ -1,0 +1,140 @@
+"""From unlabelled recordings to their sonotypes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edge_classify.audio.limits import BadAudio
+from edge_classify.detect.front_end import FrontEnd, Picture
+from edge_classify.detect.views import view
+from edge_classify.errors import UserError
+from edge_classify.recorders.discovery import ANY_AUDIO_NAME, discover
+from edge_classify.recorders.recording import Recording
+from edge_classify_train.console import console, progress_bar, show_left_out
+from edge_classify_train.data.audio import open_entry, sample_rate_of
+from edge_classify_train.data.library import Entry, LeftOut, Library
+from edge_classify_train.discover.clusters import Cluster, cluster
+from edge_classify_train.discover.finds import Find, find_sounds, fitting_front_end
+from edge_classify_train.sonotypes.embedding import frozen
+from edge_classify_train.sonotypes.examples import Example, read_examples, sources_in
+from edge_classify_train.sonotypes.front_ends import MAX_HZ
+from edge_classify_train.sonotypes.head import balanced
+from edge_classify_train.sonotypes.recipe import BackboneName
+
+MAX_SOUNDS = 300_000
+_KNOWN_IN_CLASS = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    known: Library | None = None
+    band_hz: tuple[float, float] | None = None
+    join_s: float = 0
+    fewest: int = 5
+    backbone: BackboneName = "slim"
+    time_expansion: float | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Inventory:
+    front_end: FrontEnd
+    finds: list[Find]
+    clusters: list[Cluster]
+    searched_s: dict[str, float]
+    """By site, those without any sound included."""
+    missed: list[LeftOut]
+    """What could not be searched."""
+
+
+def take_inventory(paths: Sequence[Path], search: Search) -> Inventory:
+    left_out: list[LeftOut] = []
+    sited = list(_open_all(paths, search, left_out))
+    if not sited:
+        causes = "".join(f"\n  {each.path}: {each.reason}" for each in left_out[:5])
+        raise UserError(f"No recording can be read in {', '.join(map(str, paths))}.{causes}")
+    recordings = [recording for recording, _ in sited]
+    top_hz = min(MAX_HZ, min(map(sample_rate_of, recordings)) / 2)
+    low_hz, high_hz = search.band_hz or (0, top_hz)
+    front_end = fitting_front_end(recordings, low_hz, high_hz, search.join_s)
+    console.print(
+        f"Searching {len(sited)} recordings from {front_end.low_hz / 1000:g} to "
+        f"{front_end.high_hz / 1000:g} kHz, for sounds of up to {front_end.window_s / 2:.2g} s."
+    )
+    examples = _known_examples(search, front_end)
+    finds: list[Find] = []
+    searched_s: dict[str, float] = defaultdict(float)
+
+    def views() -> Iterator[Picture]:
+        yield from (
+            view(each.sounds[0].picture, each.sounds[0].box, front_end) for each in examples
+        )
+        with progress_bar("Searching", len(sited)) as advance:
+            for recording, site in sited:
+                try:
+                    for find, shown in find_sounds(recording, site, front_end):
+                        finds.append(find)
+                        _check_count(finds)
+                        yield shown
+                    searched_s[site] += recording.duration_s or 0
+                except BadAudio as fault:
+                    left_out.append(LeftOut(recording.path, f"Only partly searched. {fault}"))
+                    searched_s[site] += 0
+                advance()
+        if not finds:
+            raise UserError(
+                "No sound stands clear of the background in these recordings. "
+                "Check --band, and that they are not silent."
+            )
+
+    points = balanced(frozen(search.backbone, front_end)(views()))
+    labels = np.array([each.label for each in examples])
+    known = {label: points[: len(labels)][labels == label] for label in Counter(labels.tolist())}
+    clusters = cluster(points[len(labels) :], known, search.fewest, search.seed)
+    return Inventory(front_end, finds, clusters, dict(searched_s), left_out)
+
+
+def _open_all(
+    paths: Sequence[Path], search: Search, left_out: list[LeftOut]
+) -> Iterator[tuple[Recording, str]]:
+    """With its site: each folder that was given is one or, if only one was, each folder in it."""
+    least_rate = round(2 * search.band_hz[1]) if search.band_hz else 1000
+    seen = set()
+    for path in paths:
+        discovery = discover([path], ANY_AUDIO_NAME)
+        left_out += [LeftOut(each.path, each.reason) for each in discovery.unreadable_folders]
+        given = (path if path.is_dir() else path.parent).resolve()
+        for found in discovery.files:
+            entry = Entry(found.path, found.place, time_expansion=search.time_expansion)
+            try:
+                recording = open_entry(entry, least_rate)
+            except BadAudio as fault:
+                left_out.append(LeftOut(found.path, str(fault)))
+                continue
+            if found.path.resolve() not in seen:
+                seen.add(found.path.resolve())
+                within = len(paths) == 1 and "/" in found.place
+                yield recording, found.place.partition("/")[0] if within else given.name
+
+
+def _known_examples(search: Search, front_end: FrontEnd) -> list[Example]:
+    if search.known is None:
+        return []
+    sources = sources_in(search.known.entries, _KNOWN_IN_CLASS, search.seed)
+    examples, unusable = read_examples(sources, front_end)
+    show_left_out([*search.known.left_out, *unusable])
+    if not examples:
+        cause = unusable[0].reason if unusable else "All its recordings are marked 'evaluate'."
+        raise UserError(f"{search.known.source} gives no example to compare with. {cause}")
+    return examples
+
+
+def _check_count(finds: Sequence[Find]) -> None:
+    if len(finds) > MAX_SOUNDS:
+        raise UserError(
+            f"There are over {MAX_SOUNDS:,} sounds by {finds[-1].recording.path}. Give fewer "
+            "recordings, such as the same minutes from each site, or a narrower --band."
+        )

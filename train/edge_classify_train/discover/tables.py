@@ -1,0 +1,109 @@
+"""What a discovery leaves in its folder."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from edge_classify.export.spreadsheet import write_csv
+from edge_classify_train.console import console, show_left_out
+from edge_classify_train.data.selections import Selection, write_selections
+from edge_classify_train.discover.clusters import Cluster
+from edge_classify_train.discover.diversity import jaccard, rarefied, turnover
+from edge_classify_train.discover.inventory import Inventory
+from edge_classify_train.discover.sheets import write_sheet
+
+TABLE_NAME = "sounds.selections.txt"
+
+
+def write_inventory(inventory: Inventory, out: Path) -> None:
+    # Of one width, so that replacing one name cannot touch another.
+    width = max(2, len(str(len(inventory.clusters))))
+    named = {f"cluster-{n:0{width}}": each for n, each in enumerate(inventory.clusters, 1)}
+    (out / "sheets").mkdir(parents=True, exist_ok=True)
+    _write_sounds(inventory, named, out / TABLE_NAME)
+    _write_clusters(inventory, named, out / "clusters.csv")
+    _write_sites(inventory, named, out)
+    for name, each in named.items():
+        title = f"{name}: {len(each.members)} sounds, {each.known_as or 'new'}"
+        finds = [inventory.finds[index] for index in each.members]
+        write_sheet(out / "sheets" / f"{name}.png", title, finds, inventory.front_end)
+    show_left_out(inventory.missed)
+    grouped = sum(len(each.members) for each in inventory.clusters)
+    new = sum(each.known_as is None for each in inventory.clusters)
+    console.print(
+        f"Found {len(inventory.finds)} sounds. {grouped} of them form {len(named)} clusters, "
+        f"{new} of them new.\nLook at the sheets in {out / 'sheets'}, name the clusters in the "
+        f"table's Annotation column, and then:\n"
+        f"  edge-train fit {out / TABLE_NAME} --recipe sonotypes --out mine.tflite"
+    )
+
+
+def _status(cluster: Cluster) -> str:
+    return "known" if cluster.known_as else "new"
+
+
+def _write_sounds(inventory: Inventory, named: dict[str, Cluster], path: Path) -> None:
+    notes = {
+        index: (each.known_as or name, name, _status(each))
+        for name, each in named.items()
+        for index in each.members.tolist()
+    }
+    selections = [
+        Selection(
+            *(find.recording, find.channel, find.start_s, find.end_s, find.low_hz, find.high_hz),
+            notes=(*notes.get(index, ("", "", "ungrouped")), find.site),
+        )
+        for index, find in enumerate(inventory.finds)
+    ]
+    write_selections(path, ("Annotation", "Cluster", "Status", "Site"), selections)
+
+
+def _write_clusters(inventory: Inventory, named: dict[str, Cluster], path: Path) -> None:
+    rows = []
+    for name, each in named.items():
+        finds = [inventory.finds[index] for index in each.members]
+        rows.append(
+            [
+                *(name, _status(each), each.nearest, each.nearest and round(each.unlikeness, 2)),
+                *(len(finds), len({find.site for find in finds})),
+                round(median(find.end_s - find.start_s for find in finds), 3),
+                round(median(find.low_hz for find in finds)),
+                round(median(find.high_hz for find in finds)),
+            ]
+        )
+    columns = "cluster status most_like unlikeness sounds sites duration_s low_hz high_hz"
+    _write(path, columns.split(), rows)
+
+
+def _write_sites(inventory: Inventory, named: dict[str, Cluster], out: Path) -> None:
+    """Clusters of one known class are one sonotype."""
+    heard: dict[str, Counter[str]] = {site: Counter() for site in sorted(inventory.searched_s)}
+    for name, each in named.items():
+        for index in each.members:
+            heard[inventory.finds[index].site][each.known_as or name] += 1
+    found = Counter(find.site for find in inventory.finds)
+    fewest = min((counts.total() for counts in heard.values() if counts), default=0)
+    columns = "site searched_s sounds ungrouped richness new rarefied_richness rarefied_to"
+    rows = [
+        [
+            *(site, round(inventory.searched_s[site], 1), found[site], found[site] - own.total()),
+            *(len(own), len(own.keys() & named.keys())),
+            *((round(rarefied(own, fewest), 2), fewest) if own else (None, None)),
+        ]
+        for site, own in heard.items()
+    ]
+    _write(out / "richness.csv", columns.split(), rows)
+    pairs = []
+    for one, other in combinations(heard, 2):
+        both = heard[one].keys(), heard[other].keys()
+        shares = (share and round(share, 3) for share in (jaccard(*both), turnover(*both)))
+        pairs.append([one, other, len(both[0] & both[1]), *shares])
+    _write(out / "turnover.csv", ["site", "other_site", "shared", "jaccard", "turnover"], pairs)
+
+
+def _write(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as stream:
+        write_csv(stream, columns, rows)

@@ -1,0 +1,1 @@
+"""Sound types from very few examples, after Sun et al. (2022)."""
