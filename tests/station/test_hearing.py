@@ -37,6 +37,11 @@ def test_other_rates_are_judged_by_what_they_hold(rate, is_narrow):
     assert is_resampled(bandwidth_hz(sound.round().astype(np.int16), RATE)) == is_narrow
 
 
+def test_one_stray_tone_is_not_bandwidth():
+    tone = 5 * np.sin(2 * np.pi * 44_100 * np.arange(RATE) / RATE)
+    assert is_resampled(bandwidth_hz((from_48_khz(100) + tone).round().astype(np.int16), RATE))
+
+
 def test_audio_too_faint_to_judge_is_not_called_resampled():
     assert bandwidth_hz(hiss(RATE, level=0.6), RATE) is None
 

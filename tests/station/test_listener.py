@@ -13,7 +13,7 @@ from edge_classify.audio.microphone_choice import SoundInput
 from edge_classify.detect.detector import Detector
 from edge_classify.detect.model import Model
 from edge_classify.station import ear, ledger
-from edge_classify.station.status import read_status
+from edge_classify.station.status import read_status, status_lines
 from edge_classify.store import database
 from edge_classify.store.database import open_store
 from edge_classify.store.gaps import merge_station
@@ -295,3 +295,4 @@ def test_status_totals_the_night(tmp_path):
     assert status.tonight.gaps_s == {"unplugged": near(4)}
     assert (status.last_audio - start).total_seconds() == near(8)
     assert status.last_night.effort_s == 0
+    assert status_lines(status)[4].startswith(f"Night of {status.tonight.night:%d %b}  listened 8")

@@ -107,8 +107,12 @@ def judge_sound(samples: hearing.Samples, rate: int) -> Iterator[Finding]:
     elif hearing.is_resampled(bandwidth := float(np.median(known))):
         yield Finding("bandwidth", "failed", ADVICE[State.RESAMPLED])
     else:
-        outcome: Outcome = "ok" if bandwidth > min(80_000, 0.4 * rate) else "warning"
-        yield Finding("bandwidth", outcome, f"sound or noise up to {bandwidth / 1000:.0f} kHz")
+        found = f"sound or noise up to {bandwidth / 1000:.0f} kHz"
+        if bandwidth > min(80_000, 0.4 * rate):
+            yield Finding("bandwidth", "ok", found)
+        else:
+            advice = "Higher calls will be missed. Check the microphone's rate and filter."
+            yield Finding("bandwidth", "warning", f"{found}. {advice}")
 
 
 def _record(microphone: Microphone) -> hearing.Samples:
@@ -147,7 +151,8 @@ def _clock(settings: Settings, clock: Clock) -> Iterator[Finding]:
     else:
         advice = (
             f"{reads}, with no time server or clock chip to vouch for it. Times will be marked as "
-            "doubtful, and the station will listen at all hours. Give it a minute on a network."
+            "doubtful and be in no night of the report, and the station will listen at all hours. "
+            "Give it a minute on a network or, where there is none, fit a clock chip."
         )
         yield Finding("clock", "warning", advice)
     start = next_start(settings, datetime.fromtimestamp(now, UTC))

@@ -59,7 +59,9 @@ def bandwidth_hz(samples: Samples, sample_rate: int) -> float | None:
         return None
     floor = max(5 * _ROUNDING_POWER, float(np.median(audible)) * 1e-5)
     top_hz = float(hz[power > floor][-1])
-    if top_hz > _ECHOES_FROM_HZ and _is_interpolated(power, floor):
+    # A resampler can leave a thin echo of low rumble far above the band that it emptied.
+    is_stray = top_hz >= RESAMPLED_BELOW_HZ and np.median(power[28:40]) < floor
+    if is_stray or (top_hz > _ECHOES_FROM_HZ and _is_interpolated(power, floor)):
         return 24_000
     return top_hz
 

@@ -76,8 +76,8 @@ def station_status(store: Store, heartbeat: Heartbeat, condition: Condition, now
 
 def summary(status: Status) -> str:
     return (
-        f"{status.state}. Tonight: {_night_in_words(status.tonight)}. "
-        f"Last night: {_night_in_words(status.last_night)}."
+        f"{status.state}. Night of {status.tonight.night}, so far: "
+        f"{_night_in_words(status.tonight)}. Night before: {_night_in_words(status.last_night)}."
     )
 
 
@@ -90,12 +90,13 @@ def status_lines(status: Status) -> list[str]:
         "State": Condition(status.state, status.detail),
         "Last audio": last_audio + level,
         "Clock": "trusted" if status.clock_trusted else "not trusted: times may be wrong",
-        "Tonight": _night_in_words(status.tonight),
-        "Last night": _night_in_words(status.last_night),
+        # By date, because on a morning visit "tonight" would be the night that has just ended.
+        f"Night of {status.tonight.night:%d %b}": f"{_night_in_words(status.tonight)} (so far)",
+        f"Night of {status.last_night.night:%d %b}": _night_in_words(status.last_night),
         "Disk": f"{status.disk_free_bytes / 1e9:.1f} GB free",
         "Unsent": f"{status.backlog} message{'s' * (status.backlog != 1)}{reason}",
     }
-    return [f"{name:<12}{value}" for name, value in rows.items()]
+    return [f"{name:<17}{value}" for name, value in rows.items()]
 
 
 def _true_condition(heartbeat: Heartbeat, folder: Path, now: float) -> Condition:
