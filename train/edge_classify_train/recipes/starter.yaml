@@ -1,8 +1,8 @@
 # Rebuilds the bundled model: edge-train fit CORPUS --recipe starter --out starter.tflite
 method: starter
 thresholds:
-  small_mammal: 0.7
-  bat: 0.7
+  small_mammal: 0.8
+  bat: 0.8
   insect: 0.7
 rehearsal_steps: 13000
 schedule:
