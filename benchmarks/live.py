@@ -6,6 +6,7 @@ is synthetic: hiss, with bat passes. Needs Linux, pulseaudio, PortAudio and the 
 """
 
 import argparse
+import logging
 import os
 import statistics
 import subprocess
@@ -96,6 +97,7 @@ def real_time(folder, seconds):
 
 
 def full_speed(folder, hours):
+    logging.disable(logging.WARNING)  # Each unplugging would be logged.
     readings = []
 
     def read():
