@@ -33,3 +33,9 @@ def test_sounds_beyond_those_clustered_join_their_neighbours(monkeypatch):
 
 def test_too_few_sounds_make_no_cluster():
     assert clusters.cluster(np.ones((2, 30), np.float32), {}, 5, 0) == []
+
+
+def test_the_number_of_clusters_can_be_set_and_none_is_new_without_a_comparison():
+    points = np.random.default_rng(0).normal(size=(120, 30)).astype(np.float32)
+    points[:60] += 5
+    assert [each.status for each in clusters.cluster(points, {}, 5, 0, count=3)] == [""] * 3

@@ -55,6 +55,12 @@ def _in_hertz(
     help="The fewest sounds that make a cluster.",
 )
 @click.option(
+    "--clusters",
+    type=click.IntRange(2, 500),
+    metavar="N",
+    help="Make this many, as when a sheet mixes two kinds of sound.",
+)
+@click.option(
     "--backbone",
     default="slim",
     show_default=True,
@@ -71,6 +77,7 @@ def command(
     band: tuple[float, float] | None,
     join: float,
     fewest: int,
+    clusters: int | None,
     backbone: Literal["slim", "resnet50", "vgg19"],
     seed: int,
     label_column: str | None,
@@ -90,7 +97,7 @@ def command(
         from edge_classify_train.discover.inventory import Search, take_inventory
         from edge_classify_train.discover.tables import write_inventory
 
-    search = Search(library, band, join, fewest, backbone, time_expansion, seed)
+    search = Search(library, band, join, fewest, backbone, time_expansion, seed, clusters)
     inventory = take_inventory(recordings, search)
     write_inventory(inventory, out)
     if inventory.missed:

@@ -31,13 +31,20 @@ class Cluster:
     """The distance between their centres, in units of their spread."""
 
     @property
+    def status(self) -> str:
+        """Empty where there was no known class to compare with."""
+        return "known" if self.known_as else "new" if self.nearest else ""
+
+    @property
     def known_as(self) -> str | None:
         return self.nearest if self.unlikeness <= _ALIKE else None
 
 
-def cluster(points: Points, known: Mapping[str, Points], fewest: int, seed: int) -> list[Cluster]:
+def cluster(
+    points: Points, known: Mapping[str, Points], fewest: int, seed: int, count: int | None = None
+) -> list[Cluster]:
     """The largest first. A sound that is like too few others is in none."""
-    numbers = _numbers(points, fewest, seed)
+    numbers = _numbers(points, fewest, seed, count)
     clusters = []
     for number in np.flatnonzero(np.bincount(numbers) >= fewest):
         members = np.flatnonzero(numbers == number)
@@ -49,8 +56,8 @@ def cluster(points: Points, known: Mapping[str, Points], fewest: int, seed: int)
     return sorted(clusters, key=lambda each: (-len(each.members), each.members.min()))
 
 
-def _numbers(points: Points, fewest: int, seed: int) -> NDArray[np.intp]:
-    """Ward's tree, cut where the clusters are best apart."""
+def _numbers(points: Points, fewest: int, seed: int, count: int | None) -> NDArray[np.intp]:
+    """Ward's tree, cut into `count` clusters or else where they are best apart."""
     sample = np.sort(np.random.default_rng(seed).permutation(len(points))[:_CLUSTERED_AT_MOST])
     most = min(_MOST_CLUSTERS, len(sample) // fewest)
     if most < 2 or not np.ptp(points, axis=0).any():
@@ -59,9 +66,10 @@ def _numbers(points: Points, fewest: int, seed: int) -> NDArray[np.intp]:
     # Half whitened, so that the few directions that vary most do not decide everything.
     placed = pca.transform(points) / np.maximum(pca.explained_variance_, _TINY) ** 0.25
     tree, distances = ward(placed[sample]), pairwise_distances(placed[sample])
-    best, found = _LEAST_SILHOUETTE, np.zeros(len(sample), np.intp)
-    for count in np.unique(np.geomspace(2, most, _CUTS).round()):
-        numbers = fcluster(tree, count, "maxclust")
+    cuts = [min(count, most)] if count else np.unique(np.geomspace(2, most, _CUTS).round()).tolist()
+    best, found = -1 if count else _LEAST_SILHOUETTE, np.zeros(len(sample), np.intp)
+    for cut in cuts:
+        numbers = fcluster(tree, cut, "maxclust")
         if (apart := silhouette_score(distances, numbers, metric="precomputed")) > best:
             best, found = apart, numbers
     if len(sample) < len(points):

@@ -37,6 +37,7 @@ class Search:
     backbone: BackboneName = "slim"
     time_expansion: float | None = None
     seed: int = 0
+    clusters: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +56,10 @@ def take_inventory(paths: Sequence[Path], search: Search) -> Inventory:
     sited = list(_open_all(paths, search, left_out))
     if not sited:
         causes = "".join(f"\n  {each.path}: {each.reason}" for each in left_out[:5])
-        raise UserError(f"No recording can be read in {', '.join(map(str, paths))}.{causes}")
+        raise UserError(
+            f"There is no readable recording in {', '.join(map(str, paths))}. "
+            f"Give a folder of WAV, FLAC, Ogg or MP3 files.{causes}"
+        )
     recordings = [recording for recording, _ in sited]
     top_hz = min(MAX_HZ, min(map(sample_rate_of, recordings)) / 2)
     low_hz, high_hz = search.band_hz or (0, top_hz)
@@ -93,7 +97,7 @@ def take_inventory(paths: Sequence[Path], search: Search) -> Inventory:
     points = balanced(frozen(search.backbone, front_end)(views()))
     labels = np.array([each.label for each in examples])
     known = {label: points[: len(labels)][labels == label] for label in Counter(labels.tolist())}
-    clusters = cluster(points[len(labels) :], known, search.fewest, search.seed)
+    clusters = cluster(points[len(labels) :], known, search.fewest, search.seed, search.clusters)
     return Inventory(front_end, finds, clusters, dict(searched_s), left_out)
 
 

@@ -27,27 +27,32 @@ def write_inventory(inventory: Inventory, out: Path) -> None:
     _write_clusters(inventory, named, out / "clusters.csv")
     _write_sites(inventory, named, out)
     for name, each in named.items():
-        title = f"{name}: {len(each.members)} sounds, {each.known_as or 'new'}"
+        verdict = each.known_as or each.status
+        title = f"{name}: {len(each.members)} sounds, most typical first. {verdict}"
         finds = [inventory.finds[index] for index in each.members]
         write_sheet(out / "sheets" / f"{name}.png", title, finds, inventory.front_end)
     show_left_out(inventory.missed)
     grouped = sum(len(each.members) for each in inventory.clusters)
-    new = sum(each.known_as is None for each in inventory.clusters)
+    new = sum(each.status == "new" for each in inventory.clusters)
     console.print(
-        f"Found {len(inventory.finds)} sounds. {grouped} of them form {len(named)} clusters, "
-        f"{new} of them new.\nLook at the sheets in {out / 'sheets'}, name the clusters in the "
-        f"table's Annotation column, and then:\n"
+        f"Found {len(inventory.finds)} sounds. {grouped} of them form {len(named)} clusters"
+        + (f", {new} of them new." if _compared(inventory) else ".")
+    )
+    console.print(
+        f"A cluster may mix kinds of sound, so look at the sheets in {out / 'sheets'}. If one "
+        "does, ask for more with --clusters. In the table, find and replace each cluster's name "
+        "with your own, or with 'noise' for junk. Ungrouped rows can stay as they are. Then:\n"
         f"  edge-train fit {out / TABLE_NAME} --recipe sonotypes --out mine.tflite"
     )
 
 
-def _status(cluster: Cluster) -> str:
-    return "known" if cluster.known_as else "new"
+def _compared(inventory: Inventory) -> bool:
+    return any(each.status for each in inventory.clusters)
 
 
 def _write_sounds(inventory: Inventory, named: dict[str, Cluster], path: Path) -> None:
     notes = {
-        index: (each.known_as or name, name, _status(each))
+        index: (each.known_as or name, name, each.status)
         for name, each in named.items()
         for index in each.members.tolist()
     }
@@ -67,7 +72,7 @@ def _write_clusters(inventory: Inventory, named: dict[str, Cluster], path: Path)
         finds = [inventory.finds[index] for index in each.members]
         rows.append(
             [
-                *(name, _status(each), each.nearest, each.nearest and round(each.unlikeness, 2)),
+                *(name, each.status, each.nearest, each.nearest and round(each.unlikeness, 2)),
                 *(len(finds), len({find.site for find in finds})),
                 round(median(find.end_s - find.start_s for find in finds), 3),
                 round(median(find.low_hz for find in finds)),
@@ -90,7 +95,7 @@ def _write_sites(inventory: Inventory, named: dict[str, Cluster], out: Path) -> 
     rows = [
         [
             *(site, round(inventory.searched_s[site], 1), found[site], found[site] - own.total()),
-            *(len(own), len(own.keys() & named.keys())),
+            *(len(own), len(own.keys() & named.keys()) if _compared(inventory) else None),
             *((round(rarefied(own, fewest), 2), fewest) if own else (None, None)),
         ]
         for site, own in heard.items()

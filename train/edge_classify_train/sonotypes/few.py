@@ -5,8 +5,9 @@ from contextlib import suppress
 from statistics import median
 
 from edge_classify.audio.limits import BadAudio
+from edge_classify.store.labels import is_negative
 from edge_classify_train.data.audio import open_entry, sample_rate_of
-from edge_classify_train.data.library import Library, is_negative
+from edge_classify_train.data.library import Library
 from edge_classify_train.data.split import examples_in
 
 RECIPE = "few-examples"

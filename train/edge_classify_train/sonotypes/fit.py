@@ -1,6 +1,5 @@
 """From a few examples to an int8 model file and its report."""
 
-import hashlib
 from collections.abc import Sequence
 from importlib.metadata import version
 
@@ -10,10 +9,11 @@ from edge_classify.detect.front_end import FrontEnd, Picture
 from edge_classify.detect.model_file import ModelInfo
 from edge_classify.detect.network import Network
 from edge_classify.errors import UserError
+from edge_classify.store.labels import is_negative
 from edge_classify_quantize.convert import to_int8
 from edge_classify_quantize.quantize import Quantized, quantize
 from edge_classify_train.console import console
-from edge_classify_train.data.library import Entry, is_negative
+from edge_classify_train.data.library import Entry
 from edge_classify_train.data.split import Split, split_entries
 from edge_classify_train.evaluation.evaluate import NEGATIVE_CLASS
 from edge_classify_train.examples.census import census_of
@@ -56,10 +56,7 @@ def fit(job: Job, recipe: Recipe) -> None:
     calibration = _calibration(lesson, job.seed)
     embedder = _embedder(recipe, front_end, calibration)
     rehearsal = _rehearsal(examples, split, front_end, embedder, recipe, job.seed)
-    run = (
-        f"{fingerprint(examples)} {recipe.model_dump_json()} {job.seed} {version('edge-classify')}"
-    )
-    checkpoint = job.work_folder / f"{hashlib.sha256(run.encode()).hexdigest()[:16]}.npz"
+    checkpoint = job.checkpoint(fingerprint(examples), recipe)
     console.print(f"Learning from all {len(examples)} examples.")
     classifier = learn(
         lesson, recipe, job.seed, embedder=embedder, rehearsal=rehearsal, checkpoint=checkpoint

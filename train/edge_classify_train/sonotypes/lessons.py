@@ -14,7 +14,8 @@ from edge_classify.detect.boxes import enclose, find_boxes
 from edge_classify.detect.front_end import FrontEnd, Picture
 from edge_classify.detect.picture import picture
 from edge_classify.detect.views import cut, framing, view
-from edge_classify_train.data.library import NOISE, Entry, is_negative
+from edge_classify.store.labels import NOISE, is_negative
+from edge_classify_train.data.library import Entry
 from edge_classify_train.sonotypes.augment import Augmentation
 from edge_classify_train.sonotypes.examples import Example, Sound, Source
 from edge_classify_train.sonotypes.recipe import Recipe

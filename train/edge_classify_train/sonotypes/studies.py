@@ -6,8 +6,8 @@ from functools import partial
 from itertools import product
 
 from edge_classify.errors import UserError
+from edge_classify.store.labels import is_negative
 from edge_classify_train.console import console, show_left_out
-from edge_classify_train.data.library import is_negative
 from edge_classify_train.experiments.study import Condition, Study
 from edge_classify_train.fitting.job import Job
 from edge_classify_train.sonotypes.bench import FEWEST, Bench

@@ -12,8 +12,9 @@ from edge_classify.detect.boxes import find_boxes
 from edge_classify.detect.front_end import FrontEnd
 from edge_classify.errors import UserError
 from edge_classify.recorders.recording import Recording
+from edge_classify.store.labels import is_negative
 from edge_classify_train.data.audio import open_entry, sample_rate_of
-from edge_classify_train.data.library import Entry, is_negative
+from edge_classify_train.data.library import Entry
 from edge_classify_train.sonotypes.examples import Example, Source, read_examples
 from edge_classify_train.sonotypes.front_ends import MAX_HZ, front_end_for
 
