@@ -9,7 +9,9 @@ from edge_classify_train.cli import options
 
 
 @click.command("evaluate")
-@click.argument("model_file", metavar="MODEL.tflite", type=click.Path(path_type=Path))
+@click.argument(
+    "model_file", metavar="MODEL.tflite", type=click.Path(path_type=Path, dir_okay=False)
+)
 @options.data
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @click.option(

@@ -112,6 +112,8 @@ def evaluate_library(model: Model, library: Library) -> tuple[Evaluation, Metric
     evaluation = evaluate(model, unseen if library.held_out else library.entries)
     evaluation = replace(evaluation, left_out=[*library.left_out, *seen, *evaluation.left_out])
     show_left_out(evaluation.left_out)
+    if not library.held_out:
+        console.print("These figures hold only if the model was not trained on these recordings.")
     for caution in evaluation.cautions:
         console.print(caution)
     if evaluation.metrics is None:

@@ -13,7 +13,7 @@ from edge_classify_train.data.library import Entry, LeftOut
 from edge_classify_train.data.split import Split, examples_in
 
 HEADINGS = ("Class", "Training", "Validation", "Test")
-LEGEND = "Examples (timed calls or whole recordings) / recordings / groups"
+LEGEND = "Calls or clips / recordings / groups"
 _ENOUGH_TO_TEST = 10
 
 
@@ -25,7 +25,7 @@ class Census:
     left_out: Sequence[LeftOut]
 
     def show(self) -> None:
-        table = Table(*HEADINGS, caption=LEGEND)
+        table = Table(*HEADINGS, title=LEGEND)
         for row in self.rows:
             table.add_row(*map(Text, row))
         console.print(table)

@@ -17,14 +17,19 @@ from edge_classify_train.report.terminal import metrics_table
 def finish(
     job: Job, test: Sequence[Entry], census: Census, history: History, quantized: Quantized
 ) -> None:
-    console.print(quantized.table())
+    comparison = quantized.table()
+    comparison.caption = f"{comparison.caption}. This compares float with int8, and is no test."
+    console.print(comparison)
     quantized.save(job.out, allow_loss=job.allow_loss)
     model = Model.load(job.out)
     evaluation = evaluate(model, test)
     if evaluation.metrics:
         console.print(metrics_table(evaluation.metrics, "Test, on groups that training never saw"))
     else:
-        console.print("Nothing was left over to test on, so this model's accuracy is unknown.")
+        console.print(
+            "Nothing was left over to test on, so this model's accuracy is unknown: do not quote "
+            "the figures above. Test it on other recordings with edge-train evaluate."
+        )
     for caution in evaluation.cautions:
         console.print(caution)
     write_report(
