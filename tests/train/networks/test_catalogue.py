@@ -6,6 +6,7 @@ from matplotlib import colormaps
 from edge_classify.detect.front_end import FrontEnd
 from edge_classify.detect.model import Model
 from edge_classify.detect.model_file import ModelInfo
+from edge_classify_quantize.convert import float_tensors, to_int8
 from edge_classify_quantize.quantize import quantize
 from edge_classify_train.networks.catalogue import build_network, for_export
 from edge_classify_train.networks.choice import NetworkChoice
@@ -55,3 +56,15 @@ def test_a_paper_network_with_resizing_and_colour_runs_as_int8():
     model = Model.from_bytes(quantize(network, info, pictures, pictures).content)
     expected = np.asarray(network(pictures[:1, ..., None]))[0]
     assert model.scores(pictures[0]) == pytest.approx(expected, abs=0.03)
+
+
+def test_a_trained_network_within_a_network_converts_as_the_resnets_must():
+    shape = (8, 8, 1)
+    inner, outer = keras.Input(shape), keras.Input(shape)
+    body = keras.Model(inner, keras.layers.BatchNormalization()(inner))
+    scores = keras.layers.Dense(2, activation="softmax")(keras.layers.Flatten()(body(outer)))
+    network = keras.Model(outer, scores)
+    pictures = np.random.default_rng(0).random((2, *shape), np.float32)
+    network.compile("adam", "categorical_crossentropy")
+    network.train_on_batch(pictures, np.eye(2))
+    assert float_tensors(to_int8(for_export(network), pictures)) == []

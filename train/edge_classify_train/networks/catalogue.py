@@ -42,4 +42,6 @@ def for_export(network: keras.Model) -> keras.Model:
     """With a score for each label, and none for the negative class."""
     if is_located(network):
         return network
-    return keras.Model(network.input, network.output[:, :-1], name=network.name)
+    pictures = keras.Input(network.input_shape[1:])
+    # Unless told, a nested network that has been trained is exported in training mode.
+    return keras.Model(pictures, network(pictures, training=False)[:, :-1], name=network.name)

@@ -56,9 +56,7 @@ def resnet_features(x: Any) -> Any:
 def imagenet_features(x: Any, weights: Path | None) -> Any:
     """ResNet50 with ImageNet's weights, all of which go on learning."""
     x = layers.Rescaling((1 / DEVIATION).tolist(), (-MEAN / DEVIATION).tolist())(x)
-    backbone = pretrained_resnet50(weights)
-    body = keras.Model(backbone.input, backbone.output)
-    return _dense(layers.GlobalAvgPool2D()(body(x)), 1)
+    return _dense(layers.GlobalAvgPool2D()(pretrained_resnet50(weights)(x)), 1)
 
 
 def _dense(x: Any, width: float) -> Any:
