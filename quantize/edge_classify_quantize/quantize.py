@@ -48,19 +48,22 @@ class Quantized:
             "Windows found: float",
             "int8",
             "Decided alike",
-            "Balanced accuracy: float",
-            "int8",
+            "Points lost to int8",
             title=f"int8 model: {len(self.content) / 1000:,.0f} kB, "
             f"{whole.int8_ms_per_window:.2f} ms a window on this computer",
-            caption=f"All labels decided alike in {whole.agreement:.1%} of {whole.windows} windows",
+            caption=f"All labels decided alike in {whole.agreement:.1%} of {whole.windows} "
+            "windows. This compares float with int8, and is no test of accuracy.",
         )
         for row in whole.labels:
-            shares = row.agreement, row.parent_accuracy, row.int8_accuracy
+            lost = "unknown"
+            if row.parent_accuracy is not None and row.int8_accuracy is not None:
+                lost = f"{100 * (row.parent_accuracy - row.int8_accuracy):.1f}"
             table.add_row(
                 Text(row.label),
                 str(row.parent_windows),
                 str(row.int8_windows),
-                *("unknown" if share is None else f"{share:.1%}" for share in shares),
+                f"{row.agreement:.1%}",
+                lost,
             )
         return table
 

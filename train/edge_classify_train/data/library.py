@@ -8,9 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_classify.store.labels import NOISE as NOISE
-from edge_classify.store.labels import is_negative as is_negative
-from edge_classify.store.labels import label_key
+from edge_classify.store.labels import is_negative, label_key
 
 
 @dataclass(frozen=True, slots=True)

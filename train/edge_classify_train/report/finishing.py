@@ -17,9 +17,7 @@ from edge_classify_train.report.terminal import metrics_table
 def finish(
     job: Job, test: Sequence[Entry], census: Census, history: History, quantized: Quantized
 ) -> None:
-    comparison = quantized.table()
-    comparison.caption = f"{comparison.caption}. This compares float with int8, and is no test."
-    console.print(comparison)
+    console.print(quantized.table())
     quantized.save(job.out, allow_loss=job.allow_loss)
     model = Model.load(job.out)
     evaluation = evaluate(model, test)
