@@ -4,14 +4,12 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import click
 
 from edge_classify.errors import UserError
 
-DEFAULT_OUT = Path("edge-results")
 HELP_OPTIONS = {"help_option_names": ["-h", "--help"]}
 
 

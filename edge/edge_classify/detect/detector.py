@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from edge_classify.detect.events import Event, EventTracker
@@ -37,8 +36,6 @@ class Detector:
             )
             for label, threshold in info.thresholds.items()
         }
-        self.best_scores = np.zeros(len(info.labels), np.float32)
-        """Each label's highest score so far, whether or not it made an event."""
 
     @property
     def open_events(self) -> list[Event]:
@@ -63,7 +60,6 @@ class Detector:
         events = []
         for window in windows:
             scores = self._score_map(window)
-            np.maximum(self.best_scores, scores.max(axis=(0, 1)), out=self.best_scores)
             if self._on_window:
                 self._on_window(window.first_column * self._spectrogram.column_s, scores)
             for index, tracker in self._trackers.items():
