@@ -10,8 +10,9 @@ from scipy.signal import resample_poly
 
 from edge_classify.detect.front_end import FrontEnd
 from edge_classify.detect.spectrogram import spectrogram
+from edge_classify.store.labels import NOISE
 from edge_classify_train.synth.signals import RATE, hiss, pick
-from edge_classify_train.synth.voices import NOISE, VOICES
+from edge_classify_train.synth.voices import VOICES
 
 FIELD_RATE = 384_000
 FIELD_S = 3

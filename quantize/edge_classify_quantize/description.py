@@ -6,8 +6,7 @@ from edge_classify.config.loading import load_yaml
 from edge_classify.detect.front_end import FrontEnd
 from edge_classify.detect.model_file import BUNDLED_MODEL, ModelInfo, read_content, read_info
 from edge_classify.errors import UserError
-
-_NEGATIVE_LABELS = ("noise", "background")
+from edge_classify.store.labels import is_negative
 
 
 def describe(
@@ -23,7 +22,7 @@ def describe(
     names, thresholds = base.labels, base.thresholds
     if labels is not None:
         names = tuple(label.strip() for label in labels.split(","))
-        thresholds = {each: 0.5 for each in names if each.casefold() not in _NEGATIVE_LABELS}
+        thresholds = {each: 0.5 for each in names if not is_negative(each)}
         if not (all(names) and thresholds) or len(set(names)) < len(names):
             raise UserError(f"--labels {labels}: name each once, as in --labels mouse,rat,noise.")
     return ModelInfo(
