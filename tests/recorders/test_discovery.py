@@ -120,3 +120,12 @@ def test_recordings_in_an_archive_in_the_cloud_or_on_a_missing_disk_are_reported
     reasons = {each.path.name: each.reason for each in discover([tmp_path]).unreadable_folders}
     assert list(reasons) == [".e.WAV.icloud", "june.zip", "season 2"]
     assert "1 recording. Unpack it" in reasons["june.zip"]
+
+
+def test_an_archive_that_is_not_looked_into_is_reported_until_its_folder_is_there(tmp_path):
+    card(tmp_path, "may/c.wav")
+    for name in ("april.RAR", "june 1.2.tar.gz", "july.7z", "may.tar", "notes.gz"):
+        save(tmp_path / name, b"packed")
+    reasons = {each.path.name: each.reason for each in discover([tmp_path]).unreadable_folders}
+    assert list(reasons) == ["april.RAR", "july.7z", "june 1.2.tar.gz"]
+    assert "a folder 'june 1.2'" in reasons["june 1.2.tar.gz"]

@@ -37,6 +37,7 @@ RECORDING_NAME = re.compile(
 # Files of any other name are opened, to see whether they are recordings that were renamed.
 _NOT_AUDIO_NAME = re.compile(r"\..*|.*\.(txt|csv|xml|json|html|png|jpe?g|py|pyc)", re.I | re.S)
 
+_CLOSED_ARCHIVE = re.compile(r"([^.].*?)\.(7z|rar|tgz|tar(\.(gz|bz2|xz|zst))?)", re.I | re.S)
 _SYSTEM_NAME = re.compile(
     r"\._.*|\.Trash.*|\.Spotlight-V100|\.fseventsd|\.TemporaryItems|\.DocumentRevisions.*"
     r"|\.AppleDouble|\.git|\.snapshots?|\.stversions|\$RECYCLE\.BIN|RECYCLE[RD]|[#@]recycle|@eaDir"
@@ -154,6 +155,9 @@ def _why_out_of_reach(path: Path) -> str | None:
         return "This recording is only in iCloud. Download its folder."
     if suffix == ".zip" and (packed := _count_still_packed(path)):
         return f"It holds {counted(packed, 'recording')}. Unpack it here, or move it away."
+    archive = _CLOSED_ARCHIVE.fullmatch(path.name)
+    if archive and not os.path.lexists(path.with_name(archive[1])):
+        return f"It may hold recordings. Unpack it into a folder '{archive[1]}', or move it away."
     if not path.name.startswith(".") and os.path.islink(path) and not os.path.exists(path):  # noqa: PTH110, PTH114 (Path's own raise if access is denied)
         return "It is a link to something that is not there. Connect its disk, or delete the link."
     return None
