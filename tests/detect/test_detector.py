@@ -10,7 +10,7 @@ from edge_classify.detect.detector import Detector
 from edge_classify.detect.events import MAX_EVENT_S, EventTracker
 from edge_classify.detect.front_end import FrontEnd
 from edge_classify.detect.model import Model
-from edge_classify.detect.windows import windows
+from edge_classify.detect.windows import Window, windows
 from tests.support.sounds import add_bat, add_mouse, noise
 
 RATE = 250_000
@@ -112,6 +112,18 @@ def test_an_event_can_be_seen_while_open_and_is_delivered_soon_after_its_end():
 @pytest.mark.parametrize("rate", [96_000, 250_000, 384_000])
 def test_hiss_and_silence_give_nothing(rate):
     assert detect(noise(20, rate), np.zeros(rate), noise(0.3, rate), rate=rate) == []
+
+
+@pytest.mark.parametrize(("resumes", "spans_s"), [(0, [(0.8, 2.2)]), (60, [(0.8, 1), (1.24, 2.2)])])
+def test_a_call_that_passes_only_at_both_its_ends_is_one_event_unless_it_pauses(resumes, spans_s):
+    sound = np.zeros((625, 128), np.float32)
+    sound[200:250, 22] = sound[250 + resumes : 550, 22] = 0.6
+    tracker, events = EventTracker("rat", 0.5, FrontEnd(), 0.004, RATE / 2), []
+    for first, score in zip(range(0, 500, 125), [0.9, 0.2, 0.9, 0.9], strict=True):
+        events += tracker.add(
+            Window(first, 250, sound[first : first + 250]), np.full((1, 1), score)
+        )
+    assert np.allclose([span_s(event) for event in events + tracker.close()], spans_s)
 
 
 def test_a_threshold_of_one_means_the_highest_score_that_int8_can_give():
