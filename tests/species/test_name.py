@@ -34,6 +34,16 @@ def test_naming_gives_what_classifying_would_and_can_be_taken_back(out, card, le
     assert "20 already done" in run(card, "--model", learned, "--out", out)
 
 
+def test_a_run_without_the_learned_model_keeps_its_names_and_says_so(out, card, learned):
+    [bats] = re.findall(r"bat +\d+ events in \d+ files", run(card, "--out", out))
+    run("name", learned, "--out", out)
+    named = table(out, "detections")
+    printed = run(card, "--out", out)
+    assert table(out, "detections") == named
+    assert "20 already done" in printed and bats in printed
+    assert "keep the species that two bats-" in printed
+
+
 def test_verdicts_stand_through_naming_and_through_another_analysis(out, card, learned):
     judge(out, "High", "High0")
     judge(out, "Low", "High1")
@@ -50,7 +60,8 @@ def test_verdicts_stand_through_naming_and_through_another_analysis(out, card, l
     assert final_labels() == said
     judge(out, "noise", "Low0", "Low1")
     said |= {"Low0": "", "Low1": ""}
-    run(card, "--out", out, "--jobs", 1)
+    (settings := out.parent / "settings.yaml").write_text("thresholds: {bat: 0.55}")
+    run(card, "--out", out, "--jobs", 1, "--config", settings)
     assert final_labels() == said
     run("name", learned, "--out", out)  # Its earlier analyses give way.
     assert final_labels() == said and results(out)

@@ -1,6 +1,7 @@
 """Deciding whether a file needs any work, as a rule from its first few kilobytes."""
 
 import sqlite3
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from edge_classify.batch.analysis import Task
@@ -33,6 +34,8 @@ class Planner:
     model: Model
     files: FileStatus
     duplicates: Duplicates
+    named_by: Sequence[str]
+    """The learned models whose names this model's events bear. Those analyses stand."""
 
     def task_for(self, found: Found, identity: Identity) -> Task | None:
         """Adds the file to the run. None if there is nothing to do, and its status is known."""
@@ -47,10 +50,15 @@ class Planner:
 
         method = Method.of(self.model.id, self.model.info.thresholds)
         analyses = analyses_by_model(self.store, stored["id"], method.model)
+        named = [
+            each
+            for name in self.named_by
+            for each in analyses_by_model(self.store, stored["id"], name)
+        ]
         # A run that sets no thresholds is content with whichever this model had before.
         usable = [
             each
-            for each in analyses
+            for each in analyses + named
             if each["thresholds"] == method.thresholds or not self.settings.thresholds
         ]
         trusted = [each for each in usable if _still_holds(each, stored, identity)]

@@ -32,6 +32,7 @@ from edge_classify.recorders.identity import identify
 from edge_classify.store.clips import delete_loose_clips
 from edge_classify.store.database import Store
 from edge_classify.store.file_status import FileStatus
+from edge_classify.store.naming_models import naming_models_in_use
 from edge_classify.store.thresholds import model_uses, restore_thresholds
 from edge_classify.survey.placing import Correction, StatedPlace, place_recordings
 
@@ -116,7 +117,10 @@ class _Run:
         self._sets_thresholds = bool(settings.thresholds)
         self.files = FileStatus(store)
         self._duplicates = Duplicates(store, settings.site, self.files)
-        self._planner = Planner(store, settings, model, self.files, self._duplicates)
+        self._named_by = naming_models_in_use(store, model.id)
+        self._planner = Planner(
+            store, settings, model, self.files, self._duplicates, self._named_by
+        )
         self._saver = Saver(store, settings, stated, model, self.files, self._duplicates)
         self._failures = Failures(store, stated, self.files)
         self._progress = progress
@@ -154,4 +158,9 @@ class _Run:
         if self._sets_thresholds:
             restore_thresholds(self._store, self.files)
         notes = place_recordings(self._store, self._stated, self.files)
+        if self._named_by:
+            notes.append(
+                f"Earlier events keep the species that {', '.join(self._named_by)} gave them. "
+                "To name new ones too: edge-classify name MODEL.tflite"
+            )
         return notes + [_SHORT_OF_DISK] * self._saver.short_of_disk

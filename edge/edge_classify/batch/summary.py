@@ -123,10 +123,10 @@ def _labels(files: FileStatus, model: Model) -> list[str]:
         return ["No sound was analysed, so nothing can be said of what was there."]
     found = {
         label: f"{counted(events, 'event')} in {counted(recordings, 'file')}"
-        for label, events, recordings in files.events_by_label()
+        for label, events, recordings in files.events_by_label(with_species=bool(model.namer))
     }
     return [
         f"Detected by {model.id}:",
         *label_lines(model, found),
-        *set_aside_note(files.count_set_aside() if model.namer else 0),
+        *set_aside_note(files.count_set_aside()),
     ]

@@ -164,12 +164,13 @@ class FileStatus:
         query = f"SELECT total(analysed_s) FROM {_ANALYSED_RECORDINGS}"
         return float(self._db.execute(query).fetchone()[0])
 
-    def events_by_label(self) -> list[sqlite3.Row]:
+    def events_by_label(self, *, with_species: bool) -> list[sqlite3.Row]:
         """Rows of label, number of events and number of files."""
+        label = "label" if with_species else "detected_as"
         return self._db.execute(
-            "SELECT label, count(*), count(DISTINCT analysis_id)"
+            f"SELECT {label}, count(*), count(DISTINCT analysis_id)"
             f" FROM {_ANALYSED_RECORDINGS} JOIN events USING (analysis_id)"
-            " WHERE NOT (faint OR repeated OR false_alarm) GROUP BY label"
+            " WHERE NOT (faint OR repeated OR false_alarm) GROUP BY 1"
         ).fetchall()
 
     def count_set_aside(self) -> int:

@@ -23,6 +23,15 @@ def save_naming_model(store: Store, name: str, model: NamingModel) -> None:
     save_label_groups(store, model.species_groups)
 
 
+def naming_models_in_use(store: Store, found_by: str) -> list[str]:
+    """Those that have named the current events of this model."""
+    query = (
+        "SELECT name FROM naming_models WHERE found_by = ?"
+        " AND EXISTS (SELECT 1 FROM stored_recordings WHERE model = naming_models.name)"
+    )
+    return [name for (name,) in store.db.execute(query, [found_by])]
+
+
 def merge_naming_models(store: Store, schema: str) -> None:
     store.db.execute(
         f"INSERT OR IGNORE INTO main.naming_models SELECT * FROM {schema}.naming_models"
