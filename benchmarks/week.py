@@ -63,6 +63,7 @@ STATES = {
 }
 STOPS = ["restart", "crash in mid-call", "power cut, time server", "power cut, time given"]
 OTHERS = ["overrun", "silent loss", "disk full", "database locked", "links down", "links refuse"]
+KINDS = [*STATES, *STOPS, *OTHERS]
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,11 @@ class Fault:
     end_s: float
 
 
-def draw_faults(hours, seed):
+def draw_faults(hours, seed, everything):
     """Every kind in turn, in random order. Only a crash begins or ends near a bat."""
     rng, kinds, faults = random.Random(seed), [], []
     for hour in range(hours):
-        kinds = kinds or rng.sample(everything := [*STATES, *STOPS, *OTHERS], len(everything))
+        kinds = kinds or rng.sample(everything, len(everything))
         kind, base_s = kinds.pop(), 3600 * hour + FAULT_AT_S
         start_s = base_s + (3.7 if kind == "crash in mid-call" else rng.randint(30, 100))
         passes = rng.randint(2 if kind == "disk full" else 0, 4)
@@ -267,9 +268,11 @@ def judge_messages(week, by_link, mails):
     )
     events_s = [_seconds(event["start_time"]) for event in events]
     heard = {at_s - at_s % PASS_EVERY_S for at_s in events_s} & set(week.passes_s)
+    lost = [(s, week.faults[s // 3600]) for s in week.passes_s if s not in heard]
     yield (
-        len(heard) == len(week.passes_s),
-        f"{len(heard)} of {len(week.passes_s)} audible passes stored, in {len(events_s)} events",
+        not lost,
+        f"{len(heard)} of {len(week.passes_s)} audible passes stored, in {len(events_s)} events"
+        + "".join(f"\n\tnot that at {at_s} s, near {fault}" for at_s, fault in lost),
     )
     cuts_s = [fault.start_s for fault in week.faults if fault.kind.startswith("power cut")]
     expected = sorted(
@@ -302,11 +305,16 @@ def judge_messages(week, by_link, mails):
             for body in unique
             if body["kind"] == "fault"
         ]
-        reported = sum(
-            any(state == said and fault.start_s <= at_s <= fault.end_s for said, at_s in told)
+        untold = [
+            fault
             for state, fault in faults
+            if not any(state == said and fault.start_s <= s <= fault.end_s for said, s in told)
+        ]
+        yield (
+            not untold,
+            f"{link}: {len(faults) - len(untold)} of {len(faults)} long faults reported"
+            + "".join(f"\n\tnot {fault}" for fault in untold),
         )
-        yield reported == len(faults), f"{link}: {reported} of {len(faults)} long faults reported"
     mailed = {text for text, has_picture in mails if has_picture and "not yet reviewed" in text}
     plain = {text for text, _ in mails if "not yet reviewed" in text} - mailed
     yield (
@@ -330,12 +338,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hours", type=int, default=168)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS, metavar="KIND")
     parser.add_argument("--unshared", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if not options.unshared:  # So that the tmpfs needs no privileges, and goes with this process.
         os.execvp("unshare", ["unshare", "-rm", sys.executable, *sys.argv, "--unshared"])
     logging.disable()
-    faults = draw_faults(options.hours, options.seed)
+    faults = draw_faults(options.hours, options.seed, options.kinds)
     with tempfile.TemporaryDirectory() as name:
         (disk := Path(name) / "disk").mkdir()
         servers, theirs = multiprocessing.Pipe()
