@@ -20,6 +20,7 @@ _RESPONSE_KNOTS = 4, 16
 _REVERBERATION_DB = 60
 _PAUSE = 0.02  # Of the loudest amplitude.
 _FRINGE_COLUMNS = 2
+_CROWDED_POINTS = 9
 
 
 class Variation(Transform):
@@ -52,7 +53,7 @@ class Solo(Transform):
     def __call__(self, scene: Scene, rng: Generator, sounds: Sounds) -> Scene:
         strength = np.sqrt((scene.calls / scene.floor).max(axis=1))
         runs, count = ndimage.label(strength > _PAUSE * strength.max())
-        if count < 2:
+        if count < 2 or not scene.marks:  # A machine is known by its repeats.
             return scene
         chosen = runs == rng.choice(runs[runs > 0])
         kept = ndimage.binary_dilation(chosen, iterations=_FRINGE_COLUMNS)[:, None]
@@ -140,7 +141,7 @@ class Mix(Transform):
 
 
 class Chorus(Transform):
-    """A second animal in the same window. Each keeps its label where it is the louder by far."""
+    """A second animal in the same window. Each keeps its label where it is far the louder."""
 
     probability: Probability = 0.2
     snr_db: Range = (12, 50)
@@ -153,7 +154,7 @@ class Chorus(Transform):
             return replace(other, may_hide_calls=scene.may_hide_calls)
         marks: dict[str, Mask] = {}
         for one, rival in (scene, other), (other, scene):
-            louder = one.calls > CLEAR * rival.calls
+            louder = one.calls > CLEAR * ndimage.maximum_filter(rival.calls, _CROWDED_POINTS)
             for label, mark in one.marks.items():
                 marks[label] = (mark & louder) | marks.get(label, False)
         return replace(scene, calls=scene.calls + other.calls, marks=marks)

@@ -13,6 +13,7 @@ from edge_classify_train.augment.transform import Probability, Range, Sounds, Tr
 _HARMONICS = (3, 5, 7)
 _SEGMENT_S = 0.065
 _LEAST_SHARE_FOR_RHYTHM = 0.2
+_ONLY_ITS_PEAK = 0.25
 _RAT_HZ = 35_000, 80_000
 
 
@@ -84,7 +85,9 @@ class ShortClip(Transform):
         if is_cut_fine and rng.random() < self.tight:
             run = np.cumsum(np.diff(loudness > 0.01 * loudness[centre], prepend=False))
             call = columns[run == run[centre]]
-            before, after = rng.integers(rng.choice([1, 2, 6]), size=2)
+            if rng.random() < _ONLY_ITS_PEAK and _pitch_hz(scene, centre) > _RAT_HZ[0]:
+                call = call[np.abs(call - centre) <= rng.integers(3)]
+            before, after = rng.integers(rng.choice([1, 1, 2, 6]), size=2)
             kept = (columns >= call[0] - before) & (columns <= call[-1] + after)
             fade = np.ones((len(columns), 1))
             fade[columns[kept][[0, -1]]] = rng.choice([1, 1, 1, 0.3, 0.03])
@@ -108,8 +111,12 @@ class BandLimit(Transform):
 
 def _needs_its_rhythm(scene: Scene, column: int) -> bool:
     """A moment of an insect, or of a bat at a rat's pitch, could as well be a rodent's call."""
-    pitch_hz = scene.bands_hz[scene.calls[column].argmax()]
-    return "insect" in scene.marks or ("bat" in scene.marks and _RAT_HZ[0] < pitch_hz < _RAT_HZ[1])
+    is_like_a_rat = _RAT_HZ[0] < _pitch_hz(scene, column) < _RAT_HZ[1]
+    return "insect" in scene.marks or ("bat" in scene.marks and is_like_a_rat)
+
+
+def _pitch_hz(scene: Scene, column: int) -> float:
+    return float(scene.bands_hz[scene.calls[column].argmax()])
 
 
 def _only(scene: Scene, kept_columns: Mask) -> Scene:

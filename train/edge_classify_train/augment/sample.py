@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edge_classify.detect.front_end import Picture
+from edge_classify.detect.picture import recorded
 from edge_classify_train.augment.scene import CLEAR, Mask, Scene
 
-FEWEST_POINTS = 4
-"""A label that shows in fewer points would teach the network to fire on noise."""
+FEWEST_POINTS = 7
+"""A label that shows in fewer points would teach the network to fire on noise. In a clip of fewer
+columns, a point for each is enough."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,11 +36,8 @@ def sample_of(scene: Scene, label: str | None, fewest: Mapping[str, float] = {})
     if scene.may_hide_calls:
         traces |= sounding
     shown = {name: mark & clear for name, mark in scene.marks.items()}
-    calls = {
-        name: points
-        for name, points in shown.items()
-        if np.count_nonzero(points) >= fewest.get(name, FEWEST_POINTS)
-    }
+    usual = min(FEWEST_POINTS, 1 + len(recorded(scene.ambient)))
+    calls = {name: seen for name, seen in shown.items() if seen.sum() >= fewest.get(name, usual)}
     unmarked = ~np.logical_or.reduce(list(scene.marks.values()))
     unsure = {name: traces & (mark | unmarked) for name, mark in scene.marks.items()}
     return Sample(scene.shown(drawn), label, calls, unsure)

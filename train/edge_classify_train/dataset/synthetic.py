@@ -20,7 +20,7 @@ from edge_classify_train.synth.voices import Voices
 
 _RECORDINGS_OF_EACH = 3
 _WINDOWS_IN_RECORDING = 1.25
-_SHARES = {"small_mammal": 0.32, "bat": 0.32, "insect": 0.09, "noise": 0.33, "audible": 1.5}
+_SHARES = {"small_mammal": 0.33, "bat": 0.29, "insect": 0.07, "noise": 0.37, "audible": 1.5}
 _PART_OF_SOUND = 1e-4  # Of its peak.
 _STEEPEST_DB_PER_OCTAVE = 6
 
@@ -99,9 +99,10 @@ def bare_scene(power: Power, label: str | None, front_end: FrontEnd, rng: Genera
 def _whole_calls(sound: Mask) -> Mask:
     """Without calls that the window's edge cuts short, which the next window holds more of.
 
-    Such a scrap could as well be of a machine or of another animal.
+    Such a scrap could as well be of a machine or of another animal, and so could a tone that
+    fills the window.
     """
-    whole = sound.copy()
+    whole = sound & ~sound.all(axis=0).any()
     for from_edge in whole, whole[::-1]:
         columns = int(from_edge.any(axis=1).argmin())
         if columns < len(whole) / 2:

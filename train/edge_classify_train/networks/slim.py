@@ -10,11 +10,11 @@ from keras import layers, ops
 FILTERS = (16, 32, 48, 96, 96)  # Multiples of 16 run fastest, in training and on LiteRT.
 
 _PITCH_WAVES = 4
-_FEATURES = 64
+_MIXED = _FEATURES = 64
 
 
-def _convolve(x: Any, filters: int, name: str, **options: Any) -> Any:
-    x = layers.Conv2D(filters, 3, padding="same", use_bias=False, name=name, **options)(x)
+def _convolve(x: Any, filters: int, name: str, size: Any = 3, **options: Any) -> Any:
+    x = layers.Conv2D(filters, size, padding="same", use_bias=False, name=name, **options)(x)
     x = layers.BatchNormalization(momentum=0.9, name=f"{name}_norm")(x)
     return layers.ReLU(6, name=f"{name}_relu")(x)  # Bounded, so that int8 keeps fine steps.
 
@@ -54,12 +54,15 @@ def slim_conv10(
 ) -> keras.Model:
     """A score for each label in each cell and, if asked, features for naming species."""
     body = slim_features(shape, [max(8, 8 * round(width * count / 8)) for count in FILTERS])
-    cells, middle = body.outputs
-    x = layers.Conv2D(64, 1, activation="relu6", name="mix")(cells)
+    cells = layers.Concatenate()(body.outputs)
+    # The mean over time tells a sound that never pauses, as a machine's, from a call like it.
+    steady = _convolve(layers.AveragePooling2D((cells.shape[1], 1))(cells), 32, "steady", (1, 3))
+    steady = layers.Conv2D(_MIXED, (1, 7), padding="same", name="steady_across")(steady)
+    x = layers.Add()([layers.Conv2D(_MIXED, 1, name="mix")(cells), steady])
+    x = _convolve(layers.ReLU(6)(x), _MIXED, "decide", 1)
     unlikely = keras.initializers.Constant(-1.5)
     x = layers.Conv2D(label_count, 1, bias_initializer=unlikely, name="logits")(x)
     outputs = scores = layers.Activation("sigmoid")(x)
     if features:
-        both = layers.Concatenate()([middle, cells])
-        outputs = [scores, layers.Conv2D(_FEATURES, 1, name="features")(both)]
+        outputs = [scores, layers.Conv2D(_FEATURES, 1, name="features")(cells)]
     return keras.Model(body.input, outputs, name="slim_conv10")

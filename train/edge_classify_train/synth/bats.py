@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
+from edge_classify_train.synth.calls import ALONG, arched, falling, hooked, rising
 from edge_classify_train.synth.signals import (
     Curve,
     Voice,
@@ -160,6 +161,22 @@ def free_tailed(rng: Generator, seconds: float) -> Wave:
     return _pass(rng, seconds, call_s * log_uniform(rng, *((3.5, 8) if rises else (6, 12))), call)
 
 
+def any_bat(rng: Generator, seconds: float) -> Wave:
+    """A brief, narrow call of any shape, as sheath-tailed bats make. The even beat tells."""
+    pitch_hz, call_s = log_uniform(rng, 17e3, 50e3), log_uniform(rng, 0.006, 0.02)
+    contour = pick(rng, {arched: 1, rising: 1, hooked: 2, falling: 1})(rng)
+    contour *= log_uniform(rng, 0.04, 0.3) / np.ptp(contour)
+    notes, step = rng.integers(1, 4), rng.uniform(0.04, 0.15)
+    harmonics_db, edges = [rng.uniform(-60, -8), 0, rng.uniform(-45, -8)], rng.uniform(0.1, 0.5, 2)
+
+    def call(number: int) -> Wave:
+        along = progress(call_s * np.exp(rng.normal(0, 0.1)))
+        octaves = np.interp(along, ALONG, contour) + number % notes * step + rng.normal(0, 0.01)
+        return whistle(pitch_hz / 2 * 2**octaves, swell(len(along), *edges), harmonics_db)
+
+    return _pass(rng, seconds, call_s * log_uniform(rng, 6, 16), call)
+
+
 def _plateaus(
     rng: Generator, seconds: float, pitch_hz: float, call_s: float, interval_s: float
 ) -> Wave:
@@ -216,7 +233,9 @@ def buzz(rng: Generator, seconds: float) -> Wave:
 def social(rng: Generator, seconds: float) -> Wave:
     """Low, loud falls, alone or in runs, often among the same bat's echolocation."""
     scene = silence(seconds)
-    if rng.random() < 0.55:
+    climb = 0.0
+    if rng.random() < 0.6:
+        climb = rng.uniform(0, 0.5) * (rng.random() < 0.4)  # Alone, an arch is a rodent's.
         among = pick(rng, {hockey_sticks: 3, steep_sweeps: 1, flat_calls: 1})
         lay(scene, among(rng, seconds), 0, rng.uniform(-18, 0))
     low_hz, span = log_uniform(rng, 12e3, 30e3), rng.uniform(0.6, 2)
@@ -228,7 +247,7 @@ def social(rng: Generator, seconds: float) -> Wave:
         for note in range(notes):
             along = progress(note_s * rng.uniform(0.85, 1.15))
             pitch_hz = _hyperbola(along, low_hz * (1 + span), low_hz, bend)
-            pitch_hz *= 1 + upturn * along**6 + rng.normal(0, 0.03)
+            pitch_hz *= 1 + upturn * along**6 - climb * (1 - along) ** 6 + rng.normal(0, 0.03)
             call = whistle(pitch_hz, swell(len(along), 0.3, 0.2), harmonics_db)
             lay(scene, call, at_s + 1.25 * note * note_s, rng.normal(0, 2))
     return scene
@@ -240,7 +259,8 @@ BATS: dict[Voice, float] = {
     whispers: 2.2,
     two_notes: 0.8,
     flat_calls: 3.5,
-    free_tailed: 1.5,
+    free_tailed: 1.8,
+    any_bat: 2,
     horseshoe: 3,
     short_plateaus: 1.5,
     buzz: 0.8,

@@ -154,7 +154,7 @@ def _is_like_a_bat(pitch_hz: float, duration_s: float, contour: Curve) -> bool:
     """A brief fall is any bat's call, and a plain rise at 25 kHz is a free-tailed bat's."""
     slopes, span = np.diff(contour), contour[-1] - contour[0]
     if duration_s < 0.014:
-        return bool(span < -0.08)
+        return bool(span < (-0.25 if pitch_hz > 60e3 else -0.08))
     is_plain_rise = bool(span > 0.15 and (slopes >= 0).all())
     return is_plain_rise and 21e3 < pitch_hz < 31e3 and 0.03 < duration_s < 0.075
 
@@ -165,7 +165,8 @@ def bouts(
     """Runs of calls with pauses between them. A run may be a single call."""
     scene = silence(seconds)
     gap_s, unevenness = log_uniform(rng, *gap_ms) / 1e3, rng.uniform(0.1, 0.6)
-    pause_chance = pick(rng, {1: 3, 0.3: 3, 0.08: 4})
+    pause_chance = pick(rng, {1: 4, 0.3: 3, 0.08: 3})
+    pause_chance = pause_chance if gap_s > 0.02 else 0.1
     at_s = rng.uniform(0, min(0.3, seconds / 2))
     while at_s < seconds:
         call = one_of(rng, repertoire).call(rng)

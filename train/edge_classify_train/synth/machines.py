@@ -107,11 +107,11 @@ def squeal(rng: Generator, seconds: float) -> Wave:
 
 
 MACHINES: dict[Voice, float] = {
-    steady_tone: 1.5,
-    drifting_tone: 1.5,
-    wavering_tone: 1,
+    steady_tone: 3,
+    drifting_tone: 2.5,
+    wavering_tone: 2,
     beeps: 1.5,
-    pest_repeller: 3,
+    pest_repeller: 4.5,
     card_writes: 2,
-    squeal: 1.2,
+    squeal: 2,
 }

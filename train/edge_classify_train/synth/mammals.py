@@ -114,7 +114,7 @@ def gerbil(rng: Generator, seconds: float) -> Wave:
 
 
 def dormouse(rng: Generator, seconds: float) -> Wave:
-    pitch_khz = (16, 52) if rng.random() < 0.85 else (6.5, 16)
+    pitch_khz = (16, 52) if rng.random() < 0.7 else (7, 16)
     calls = _repertoire(rng, lambda: draw_call_type(rng, pitch_khz, (30, 900)))
     return bouts(rng, seconds, calls, (40, 500))
 
@@ -129,6 +129,8 @@ def shrew(rng: Generator, seconds: float) -> Wave:
         )
         return replace(call, contour=rng.uniform(0.8, 1.6) * call.contour)
 
+    if rng.random() < 0.3:  # A trill: one brief note, over and over.
+        return bouts(rng, seconds, [replace(draw(), duration_s=rng.uniform(0.009, 0.03))], (4, 30))
     return bouts(rng, seconds, _repertoire(rng, draw), (8, 130))
 
 
@@ -141,14 +143,14 @@ def any_mammal(rng: Generator, seconds: float) -> Wave:
 MAMMALS: dict[Voice, float] = {
     house_mouse: 4,
     rat_short_calls: 3.5,
-    rat_long_calls: 2,
-    wood_mouse: 2,
+    rat_long_calls: 2.5,
+    wood_mouse: 2.5,
     vole: 1,
-    sustained_calls: 2.5,
+    sustained_calls: 3.5,
     barks: 1.2,
     sweeps: 1.2,
     gerbil: 0.6,
-    dormouse: 1.2,
-    shrew: 2.5,
+    dormouse: 2,
+    shrew: 3.5,
     any_mammal: 2,
 }

@@ -1,6 +1,7 @@
 """Weather, movement, birds and people, as an ultrasonic microphone hears them."""
 
 import numpy as np
+import scipy.fft
 from numpy.random import Generator
 
 from edge_classify_train.synth.recording import overloaded
@@ -125,10 +126,36 @@ def too_near(rng: Generator, seconds: float) -> Wave:
     return overloaded(sound, rng.uniform(1.5, 20), rng)
 
 
+def scratching(rng: Generator, seconds: float) -> Wave:
+    """Claws and twigs: ticks that span the whole band."""
+    scene = silence(seconds)
+    for at_s in rng.uniform(0, seconds, 1 + int(seconds * log_uniform(rng, 1, 25))):
+        tick = hiss(rng, 2048) * decay(2048, log_uniform(rng, 2e-5, 8e-4))
+        lay(scene, tick, at_s, rng.normal(0, 6))
+    return filtered(scene, log_uniform(rng, 10e3, 70e3), rng.uniform(2, 6))
+
+
+def loudspeaker(rng: Generator, seconds: float) -> Wave:
+    """Compressed sound, as from a radio. It ends at one pitch, and flickers just above it."""
+    samples = len(progress(seconds))
+    swells = log_uniform(rng, 0.02, 1) * wander(rng, samples, log_uniform(rng, 1, 20))
+    sound = hiss(rng, samples) * 10 ** swells.astype(np.float32)
+    length = scipy.fft.next_fast_len(samples, real=True)
+    spectrum, hz = scipy.fft.rfft(sound, length), scipy.fft.rfftfreq(length, 1 / RATE)
+    top_hz = rng.uniform(10e3, 21e3)
+    fringe = (hz > top_hz) & (hz < top_hz + log_uniform(rng, 500, 4000))
+    body, top = (scipy.fft.irfft(spectrum * part, length) for part in (hz <= top_hz, fringe))
+    flicker = 8 * (wander(rng, length, log_uniform(rng, 3, 60)) - rng.uniform(-0.5, 1.2))
+    played = np.asarray(body + top * flicker.clip(0, 1), np.float32)[:samples]
+    return filtered(played, 2e3, rng.uniform(2, 8))
+
+
 SURROUNDINGS: dict[Voice, float] = {
-    rain: 3.5,
-    rustling: 2.5,
-    keys: 2.5,
+    rain: 4,
+    rustling: 2,
+    scratching: 2.5,
+    loudspeaker: 2,
+    keys: 2,
     birdsong: 3,
     too_near: 1.5,
     speech: 0.8,

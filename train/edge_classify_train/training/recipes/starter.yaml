@@ -6,7 +6,7 @@ front_end: {}
 split: {validation: 0, test: 0}
 transfer: false
 synthetic:
-  species: 5000
+  species: 7000
   shares: {small_mammal: 0.75, bat: 0.6, insect: 0.85}
 augmentation:
   protocol: field+CHORUS
@@ -16,16 +16,18 @@ augmentation:
   air_absorption: {distance_m: [0, 12]}
   echoes: {probability: 0.2}
   overload: {probability: 0.12}
-  mix: {probability: 0.75, snr_db: [14, 65]}
-  chorus: {probability: 0.12, snr_db: [15, 50]}
-  short_clip: {probability: 0.22}
-rehearsal: {epochs: 19, steps_per_epoch: 500, batch_size: 32, learning_rate: 0.006, cosine_decay: true}
-schedule: {epochs: 6, steps_per_epoch: 500, batch_size: 32, learning_rate: 0.002, cosine_decay: true}
+  mix: {probability: 0.75, snr_db: [16, 55]}
+  file_start: {probability: 0.5}
+  chorus: {probability: 0.1, snr_db: [18, 50]}
+  short_clip: {probability: 0.2}
+  trigger_gaps: {probability: 0.04}
+rehearsal: {epochs: 27, steps_per_epoch: 500, batch_size: 64, learning_rate: 0.006, cosine_decay: true}
+schedule: {epochs: 7, steps_per_epoch: 500, batch_size: 64, learning_rate: 0.0015, cosine_decay: true}
 reuse: 2
 workers: 2
 hard_share: 0.125
 false_alarm_weight: 2
-species_weight: 0.1
+species_weight: 0.15
 keep_weights: true
 thresholds: {small_mammal: 0.6, bat: 0.5, insect: 0.6}
 untested_on: [wild rodents, shrews, dormice, whole nights]
