@@ -11,9 +11,8 @@ from scipy.signal import resample_poly
 
 from edge_classify.detect.front_end import FrontEnd
 from edge_classify.detect.spectrogram import spectrogram
-from edge_classify.store.labels import NOISE
+from edge_classify_train.synth import machines, surroundings
 from edge_classify_train.synth.signals import RATE, hiss, pick
-from edge_classify_train.synth.voices import VOICES
 
 FIELD_RATE = wild_calls.RATE
 FIELD_S = 3
@@ -22,6 +21,23 @@ SCENE_S = 10
 OVERLOAD_DB = 20
 SMOOTH_CALL_AT_S, SMOOTH_CALL_S = 4, 1.2
 UNTRAINED_SEED = 987_654_321  # Training draws from its own seed, 0 for the bundled model.
+HOUR_VOICES = {
+    machines.steady_tone: 1.5,
+    machines.drifting_tone: 1.5,
+    machines.wavering_tone: 1,
+    machines.beeps: 1.5,
+    machines.pest_repeller: 3,
+    machines.card_writes: 2,
+    machines.squeal: 1.2,
+    surroundings.rain: 3.5,
+    surroundings.rustling: 2.5,
+    surroundings.keys: 2.5,
+    surroundings.birdsong: 3,
+    surroundings.too_near: 1.5,
+    surroundings.speech: 0.8,
+    surroundings.handling: 1.5,
+}
+"""Fixed here, so that the hour stays the same when training weighs its voices otherwise."""
 
 
 def read_at(path: Path, rate: int) -> np.ndarray:
@@ -120,7 +136,7 @@ def synthetic_hour(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     for number in range(3600 // SCENE_S):
         rng = np.random.default_rng([UNTRAINED_SEED, 1, number])
-        voice = pick(rng, VOICES[NOISE])
+        voice = pick(rng, HOUR_VOICES)
         sound, noise = voice(rng, SCENE_S), hiss(rng, SCENE_S * RATE)
         gain = gain_for(sound, noise[:RATE], RATE, rng.uniform(15, 55))
         write(folder / f"{voice.__name__}-{number}.wav", noise + gain * sound, RATE)

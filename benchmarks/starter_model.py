@@ -10,14 +10,12 @@ SCRATCH also keeps the made-up recordings, about 6 GB: delete a folder to have i
 """
 
 import argparse
-import csv
 import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
@@ -25,48 +23,22 @@ from statistics import median
 import soundfile
 import starter_audio as audio
 import wild_calls
-import yaml
+from starter_folds import FOLDS, Groups, fold_groups
+from starter_trials import SOCIAL, Trials, read_table
 
 from edge_classify.batch.demo import write_card
 from edge_classify_train.evaluation.intervals import wilson
 
-FOLDS = {
-    1: "ryo-67/bushwick-nightcrawlers YvesBas/Tadarida-L YvesBas/Tadarida-D jmears63/batogram "
-    "uw-echospace/EcoAcousticAI rosuH/YSL",
-    2: "tyiannak/amvoc zooniverse/Bat-Detective macaodha/batdetect thejasvibr/itsfm "
-    "cloudedbats/cloudedbats_dsp cloudedbats/cloudedbats_sound AugustT/bat2inat karolpiczak/ESC-10",
-    3: "vocalpy/vocalpy Lwao/mems2sd_esp32 markgloverswaybtinternetcom/BatDetect2_DPG "
-    "paddygoat/ultrasonic_classifier joekbullard/bat-acoustic-tools NickleDave/evfuncs "
-    "rafaelmardojai/blanket",
-}
-REHEARSED = Path(__file__).resolve().with_name("starter.rehearsed.npz")
-"""The bundled model's weights before it heard any real sound."""
-FOLD_RECIPE = {
-    "method": "starter",
-    "rehearsal": None,
-    "weights": str(REHEARSED),
-    "synthetic": {"species": 1500},
-    "schedule": {"epochs": 2, "steps_per_epoch": 350, "learning_rate": 0.001},
-    "workers": 1,
-}
-"""A quarter of the bundled model's training on real sound."""
-SOCIAL_SOURCE = "maRce10/NatureSounds"
 SHORT_CLIP_S = 1.5
-LAID_SNR_DB = 25
 SNRS_DB = (5, 10, 15, 20, 25, 30)
 FEWEST_FOR_A_MEDIAN = 5
 TRIALS_PER_KIND = 40
-MAMMAL, BAT, INSECT, SOCIAL, AUDIBLE = "small_mammal", "bat", "insect", "social call", "audible"
+MAMMAL, BAT, INSECT, AUDIBLE = "small_mammal", "bat", "insect", "audible"
 
 Events = list[dict[str, str]]
 """One file's rows of detections.csv."""
 Results = list[tuple[dict, Events]]
 """Rows of the manifest, each with its events."""
-
-
-def read_table(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8-sig", newline="") as stream:
-        return list(csv.DictReader(stream))
 
 
 def classify(files: list[Path], model: Path | None) -> list[Events]:
@@ -104,64 +76,6 @@ def check_each_was_analysed(
             or int(row["detections"]) != len(events[file])
         ):
             sys.exit(f"{file} was not analysed whole, with {len(events[file])} events: {row}")
-
-
-class Trials:
-    """The corpus's recordings, and those that are made from them once and then kept."""
-
-    def __init__(self, corpus: Path, scratch: Path) -> None:
-        self.corpus, self.scratch = corpus.resolve(), scratch.resolve()
-        self.rows = [
-            row | {"number": at} | ({"kind": SOCIAL} if row["source"] == SOCIAL_SOURCE else {})
-            for at, row in enumerate(read_table(corpus / "manifest.csv"))
-        ]
-
-    @cached_property
-    def _noises(self) -> list:
-        return audio.field_noises(self.corpus, self.rows)
-
-    def _noise(self, number: int):
-        return self._noises[number % len(self._noises)]
-
-    def _made(self, name: str, make: Callable[[Path], None]) -> Path:
-        path = (self.scratch / name).resolve()
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            make(path.with_suffix(".partial"))
-            path.with_suffix(".partial").rename(path)
-        return path
-
-    def bare(self, row: dict) -> Path:
-        return self.corpus / row["file"]
-
-    def audible(self, row: dict) -> Path:
-        make = partial(audio.audible_over_hiss, self.bare(row), row["number"])
-        return self._made(f"audible/{row['number']}.wav", make)
-
-    def laid(self, row: dict) -> Path:
-        number, snr_db = row["number"], row.get("snr_db", LAID_SNR_DB)
-        make = partial(audio.laid_in_noise, self.bare(row), self._noise(number), snr_db, number)
-        return self._made(f"laid/{number}-{snr_db}dB.wav", make)
-
-    def clipped(self, row: dict) -> Path:
-        return self._made(f"clipped/{row['number']}.wav", partial(audio.overloaded, self.bare(row)))
-
-    def wild(self, kind: Callable, number: int) -> Path:
-        make = partial(audio.wild_call_in_noise, kind, self._noise(number), LAID_SNR_DB, number)
-        return self._made(f"wild/{kind.__name__}-{number}.wav", make)
-
-    def backgrounds(self) -> list[Path]:
-        write = partial(audio.write, rate=audio.FIELD_RATE)
-        return [
-            self._made(f"wild/background-{number}.wav", partial(write, samples=noise))
-            for number, noise in enumerate(self._noises)
-        ]
-
-    def smooth_rat_call(self) -> Path:
-        return self._made("wild/smooth_rat_call.wav", audio.smooth_rat_call)
-
-    def hour(self) -> list[Path]:
-        return sorted(self._made("hour", audio.synthetic_hour).iterdir())
 
 
 @dataclass(frozen=True)
@@ -217,10 +131,6 @@ def commonest_score(results: Results) -> Figure:
     [(score, _)] = counts.most_common(1)
     hits = [each == score for each in counts.elements()]
     return at_most(10, f"Events with the commonest score, {score}", hits)
-
-
-Groups = list[tuple[list[dict], Path | None]]
-"""Rows of the manifest, each group with the model that is tested on it."""
 
 
 class Benchmark:
@@ -366,35 +276,6 @@ class Benchmark:
 
 PARTS = ["bare", "laid", "clipped", "audible", "snr", "demo", "wild", "hour"]
 FOLD_PARTS = ["bare", "laid", "clipped", "audible"]
-
-
-def fold_model(trials: Trials, number: int) -> Path:
-    model = trials.scratch / f"fold-{number}.tflite"
-    if not model.exists():
-        rows = [
-            row | {"file": trials.bare(row), "calls": row["calls"] and trials.corpus / row["calls"]}
-            for row in trials.rows
-            if row["use"] == "train" and row["source"] not in FOLDS[number].split()
-        ]
-        manifest, recipe = model.with_suffix(".csv"), model.with_suffix(".yaml")
-        with manifest.open("w", encoding="utf-8", newline="") as stream:
-            writer = csv.DictWriter(stream, rows[0])
-            writer.writeheader()
-            writer.writerows(rows)
-        recipe.write_text(yaml.safe_dump(FOLD_RECIPE))
-        program = Path(sys.executable).with_name("edge-train")
-        subprocess.run([program, "fit", manifest, "--recipe", recipe, "--out", model], check=True)
-    return model
-
-
-def fold_groups(trials: Trials) -> Groups:
-    training = [row for row in trials.rows if row["use"] == "train"]
-    if missed := {row["source"] for row in training} - set(" ".join(FOLDS.values()).split()):
-        sys.exit(f"No fold holds {', '.join(sorted(missed))}: add them to FOLDS.")
-    return [
-        ([row for row in training if row["source"] in sources.split()], fold_model(trials, number))
-        for number, sources in FOLDS.items()
-    ]
 
 
 def main() -> None:

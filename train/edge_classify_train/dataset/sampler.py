@@ -22,7 +22,7 @@ Source = Example | SyntheticSpecies | None
 """What a scene is made from. None is plain hiss."""
 
 _NEGATIVE_SHARE, _NEGATIVE_SHARE_BESIDE_SYNTHETIC = 0.2, 0.38
-_SYNTHETIC_NEGATIVES_AT_LEAST = {False: 0.5, True: 0.75}  # By whether calls are synthetic too.
+_SYNTHETIC_AT_LEAST, _AT_LEAST_BESIDE_SYNTHETIC = 0.5, 0.75  # Of the negatives.
 _WORTH_OF_SYNTHETIC = 10  # Real negative windows that count as much as all synthetic ones.
 _HISS_AS_NEGATIVE, _HISS_AS_BACKGROUND = 0.06, 0.55
 _SOUND_DB, _BACKGROUND_SOUND_DB = (15, 75), (10, 42)
@@ -126,7 +126,8 @@ class Sampler:
         named = len(self._named_noise.examples)
         real = named + len(self._quiet.examples) / 4
         synthetic = _WORTH_OF_SYNTHETIC / (_WORTH_OF_SYNTHETIC + real)
-        if rng.random() >= max(_SYNTHETIC_NEGATIVES_AT_LEAST[bool(self.synthetic_shares)], synthetic):
+        least = _AT_LEAST_BESIDE_SYNTHETIC if self.synthetic_shares else _SYNTHETIC_AT_LEAST
+        if rng.random() >= max(least, synthetic):
             return (self._named_noise if rng.random() * real < named else self._quiet).draw(rng)
         if not species or rng.random() < hiss_share:
             return None

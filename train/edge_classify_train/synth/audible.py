@@ -4,7 +4,6 @@ Like all voices they are made at `RATE`, so six times too fast, and heard slowed
 """
 
 import numpy as np
-import scipy.fft
 from numpy.random import Generator
 
 from edge_classify_train.synth.signals import (
@@ -19,6 +18,7 @@ from edge_classify_train.synth.signals import (
     lay,
     log_uniform,
     progress,
+    shaped,
     silence,
     swell,
     wander,
@@ -31,16 +31,13 @@ _FAST = 6
 
 def _coloured(rng: Generator, wave: Wave) -> Wave:
     """Through a body with resonances of its own."""
-    length = scipy.fft.next_fast_len(len(wave) + 512, real=True)
     knots = int(log_uniform(rng, 4, 60))
     octaves = np.linspace(0, 8, knots)
     above = (octaves - rng.uniform(1, 6.5)).clip(0)
     below = (rng.uniform(-3, 4) - octaves).clip(0)
     level_db = rng.normal(0, rng.uniform(1, 7), knots) - rng.uniform(2, 22) * above - 12 * below
-    place = np.log2(1 + np.linspace(0, 255, length // 2 + 1, dtype=np.float32))
-    response = np.interp(place, octaves, 10 ** (level_db / 20)).astype(np.float32)
-    result: Wave = scipy.fft.irfft(scipy.fft.rfft(wave, length) * response, length)[: len(wave)]
-    return result
+    gains = 10 ** (level_db / 20)
+    return shaped(wave, lambda hz: np.interp(np.log2(1 + 255 * hz / hz[-1]), octaves, gains))
 
 
 def _buzz(rng: Generator, pitch_hz: Curve, breath: float) -> Wave:

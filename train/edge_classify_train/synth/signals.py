@@ -1,7 +1,7 @@
 """The parts from which synthetic sounds are built."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy.fft
@@ -82,14 +82,22 @@ def overtones_db(rng: Generator, count: int, fall_db: float) -> list[float]:
     return [0, *(-fall_db * number + rng.normal(0, 3) for number in range(1, count))]
 
 
-def filtered(wave: Wave, centre_hz: float, octaves: float, edge: float = 2) -> Wave:
-    """Keep a band, `octaves` to either side. A larger `edge` makes its sides steeper."""
+def shaped(wave: Wave, gain_at: Callable[[Wave], NDArray[Any]]) -> Wave:
+    """Through a filter, given as its gain at each frequency in hertz."""
     length = scipy.fft.next_fast_len(len(wave) + 512, real=True)
-    hz = scipy.fft.rfftfreq(length, 1 / RATE).astype(np.float32) + 1
-    away = np.abs(np.log2(hz / np.float32(centre_hz)) / np.float32(octaves))
-    response = np.exp(-np.minimum(away**edge, 16))
+    response = gain_at(scipy.fft.rfftfreq(length, 1 / RATE).astype(np.float32)).astype(np.float32)
     result: Wave = scipy.fft.irfft(scipy.fft.rfft(wave, length) * response, length)[: len(wave)]
     return result
+
+
+def filtered(wave: Wave, centre_hz: float, octaves: float, edge: float = 2) -> Wave:
+    """Keep a band, `octaves` to either side. A larger `edge` makes its sides steeper."""
+
+    def gain_at(hz: Wave) -> NDArray[Any]:
+        away = np.abs(np.log2((hz + 1) / np.float32(centre_hz)) / np.float32(octaves))
+        return np.asarray(np.exp(-np.minimum(away**edge, 16)))
+
+    return shaped(wave, gain_at)
 
 
 def hiss(rng: Generator, samples: int) -> Wave:

@@ -1,7 +1,6 @@
 """Weather, movement, birds and people, as an ultrasonic microphone hears them."""
 
 import numpy as np
-import scipy.fft
 from numpy.random import Generator
 
 from edge_classify_train.synth.recording import overloaded
@@ -17,6 +16,7 @@ from edge_classify_train.synth.signals import (
     log_uniform,
     overtones_db,
     progress,
+    shaped,
     silence,
     swell,
     wander,
@@ -140,13 +140,12 @@ def loudspeaker(rng: Generator, seconds: float) -> Wave:
     samples = len(progress(seconds))
     swells = log_uniform(rng, 0.02, 1) * wander(rng, samples, log_uniform(rng, 1, 20))
     sound = hiss(rng, samples) * 10 ** swells.astype(np.float32)
-    length = scipy.fft.next_fast_len(samples, real=True)
-    spectrum, hz = scipy.fft.rfft(sound, length), scipy.fft.rfftfreq(length, 1 / RATE)
     top_hz = rng.uniform(10e3, 21e3)
-    fringe = (hz > top_hz) & (hz < top_hz + log_uniform(rng, 500, 4000))
-    body, top = (scipy.fft.irfft(spectrum * part, length) for part in (hz <= top_hz, fringe))
-    flicker = 8 * (wander(rng, length, log_uniform(rng, 3, 60)) - rng.uniform(-0.5, 1.2))
-    played = np.asarray(body + top * flicker.clip(0, 1), np.float32)[:samples]
+    fringe_hz = top_hz + log_uniform(rng, 500, 4000)
+    fringe = shaped(sound, lambda hz: (top_hz < hz) & (hz < fringe_hz))
+    flicker = wander(rng, samples, log_uniform(rng, 3, 60)) - rng.uniform(-0.5, 1.2)
+    fringe *= (8 * flicker).clip(0, 1)
+    played = shaped(sound, lambda hz: hz <= top_hz) + fringe
     return filtered(played, 2e3, rng.uniform(2, 8))
 
 
