@@ -48,7 +48,7 @@ def event_bands(event: Event, front_end: FrontEnd) -> tuple[slice, NDArray[np.fl
     low, high = np.searchsorted(edges_hz, call_band_hz(event.low_hz + 1, event.high_hz - 1))
     bands = slice(min(max(low - 2, 0), front_end.bands - 1), min(high + 1, front_end.bands))
     # A band begins with the bin at its lower edge, so it lies half a bin below its edges.
-    return bands, (edges_hz[:-1] + edges_hz[1:] - 1 / front_end.frame_s)[bands] / 2
+    return bands, front_end.band_centres_hz[bands] - 0.5 / front_end.frame_s
 
 
 def find_calls(power: Power, inside: range, centres_hz: NDArray[np.float64]) -> CallSpans:

@@ -71,6 +71,10 @@ class FrontEnd(BaseModel):
     def band_edges_hz(self) -> NDArray[np.float64]:
         return _band_edges_hz(self.low_hz, self.high_hz, self.bands, self.scale)
 
+    @property
+    def band_centres_hz(self) -> NDArray[np.float64]:
+        return (self.band_edges_hz[:-1] + self.band_edges_hz[1:]) / 2
+
 
 @lru_cache(maxsize=16)
 def _band_edges_hz(low_hz: float, high_hz: float, bands: int, scale: str) -> NDArray[np.float64]:

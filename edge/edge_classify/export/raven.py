@@ -28,9 +28,12 @@ from edge_classify.survey.event_ids import event_id
 
 _Path = TypeVar("_Path", bound=PurePath)
 
-RAVEN_COLUMNS = [
+BOX_COLUMNS = [
     *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)"),
-    *("Low Freq (Hz)", "High Freq (Hz)", "Begin Path", "Begin File", "File Offset (s)"),
+    *("Low Freq (Hz)", "High Freq (Hz)", "Begin Path"),
+]
+RAVEN_COLUMNS = [
+    *(*BOX_COLUMNS, "Begin File", "File Offset (s)"),
     *("Annotation", "Score", "Verdict", "Site", "Start Time", "Event ID"),
     *("Reviewer", "Note", "Added", "Revision"),
 ]

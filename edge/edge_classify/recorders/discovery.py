@@ -54,6 +54,17 @@ class Found:
     path: Path
     place: str
 
+    @property
+    def class_folder(self) -> str:
+        """In a library, the first folder below the one given. Empty for a file outside any."""
+        folder, is_inside, _ = self.place.partition("/")
+        return " ".join(folder.split()) if is_inside else ""
+
+    @property
+    def subfolder(self) -> str:
+        """The folder within that, which holds one animal or night. Empty if there is none."""
+        return "".join(self.place.split("/")[1:-1][:1]).casefold()
+
     @classmethod
     def named(cls, path: Path) -> "Found":
         return cls(path.absolute(), printable(path.name))

@@ -26,7 +26,7 @@ from edge_classify.store.features import stored_features
 from edge_classify.store.labels import NOISE, label_key
 from edge_classify.store.naming import judged_examples
 from edge_classify.store.taxa import belongs_to, group_of, states_a_doubt
-from edge_classify.store.verdicts import label_for
+from edge_classify.store.verdicts import label_for, site_night
 
 _MOST_EVENTS_OF_A_LABEL = 10  # In one file. Its faintest are the likeliest to be something else.
 _MOST_READ_AGAIN = 400  # Of one name, where the results hold no features.
@@ -57,9 +57,8 @@ def from_verdicts(store: Store, model: Model) -> Iterator[NamedSound | Unused]:
             continue
         if name == NOISE:  # Whatever else is found there was not rejected.
             events = [each for each in events if each.label == event.label]
-        night = f"{row['site']} {row['night'] or row['fingerprint']}"
         sound_of = partial(_stored_sound, store, row)
-        yield NamedSound(name, place, row["fingerprint"], night, events, sound_of)
+        yield NamedSound(name, place, row["fingerprint"], site_night(row), events, sound_of)
 
 
 def _stored_sound(store: Store, row: sqlite3.Row, _: Event) -> Sound:
@@ -70,7 +69,7 @@ def from_folders(
     root: Path, model: Model, time_expansion: int | None = None
 ) -> Iterator[NamedSound | Unused]:
     discovery = discover([root], RECORDING_NAME)
-    if not any("/" in found.place for found in discovery.files):
+    if not any(found.class_folder for found in discovery.files):
         raise UserError(
             f"{root} holds no results, and no folders of recordings. Give the folder that was "
             "given as --out, or one that has a folder of recordings for each species."
@@ -80,8 +79,7 @@ def from_folders(
     yield from _empty_folders(root, discovery.files)
     by_audio: dict[_Audio, list[NamedSound]] = defaultdict(list)
     for found in discovery.files:
-        folder_name, in_folder, _ = found.place.partition("/")
-        if not in_folder:
+        if not (folder_name := found.class_folder):
             yield Unused("", found.place, "it is in no species' folder")
         elif states_a_doubt(folder_name):
             yield Unused(folder_name, found.place, "its folder's name states a doubt")
@@ -145,9 +143,8 @@ def _from_file(
 
 def _night(found: Found, recording: Recording) -> str:
     """A subfolder of a species, or else the recorder and night, or else just the file."""
-    _, *subfolders, _ = found.place.split("/")
-    if subfolders:
-        return subfolders[0].casefold()
+    if found.subfolder:
+        return found.subfolder
     if recording.start_time and not recording.doubtful_clock:
         at_site = site_time(recording.start_time, longitude=recording.longitude)
         return f"{recording.recorder} {survey_night(at_site)}"

@@ -24,8 +24,7 @@ def varied(power: Power, front_end: FrontEnd, rng: Generator) -> tuple[Power, in
     shape = (lead + len(power), front_end.bands)
     result = rng.standard_gamma(_NOISE_SHAPE, shape, np.float32) * (floor / _NOISE_AT_FLOOR)
 
-    edges_hz = front_end.band_edges_hz
-    centres_hz = (edges_hz[:-1] + edges_hz[1:]) / 2
+    centres_hz = front_end.band_centres_hz
     calls = np.fmax(power - 4 * floor, 0)
     pitch = 1 + rng.uniform(-_MOST_PITCH_CHANGE, _MOST_PITCH_CHANGE)
     source = np.interp(centres_hz / pitch, centres_hz, np.arange(front_end.bands))

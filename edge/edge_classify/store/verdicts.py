@@ -192,3 +192,8 @@ def _next_time(store: Store, fingerprint: str) -> datetime:
     [latest] = store.db.execute(query, [fingerprint]).fetchone()
     now = datetime.now(UTC)
     return max(now, datetime.fromisoformat(latest) + timedelta(microseconds=1)) if latest else now
+
+
+def site_night(event: sqlite3.Row) -> str:
+    """Events that share it may be of one animal, so no test of a model may part them."""
+    return f"{event['site']} {event['night'] or event['fingerprint']}"

@@ -72,7 +72,7 @@ def test_band_stop_has_the_response_of_a_butterworth_filter():
         centre_hz=(40e3, 40e3), width_of_centre=(0.5, 0.5), slope_db_per_octave=(12, 12)
     )
     filter_ = signal.butter(2, [30e3, 50e3], "bandstop", analog=True)
-    expected = np.abs(signal.freqs(*filter_, SCENE.bands_hz)[1]) ** 2
+    expected = np.abs(signal.freqs(*filter_, SCENE.front_end.band_centres_hz)[1]) ** 2
     assert apply(stop).power[0] / SCENE.power[0] == pytest.approx(expected, rel=1e-3)
 
 

@@ -6,7 +6,7 @@ from edge_classify.detect.spectrogram import spectrogram
 from edge_classify_train.augment.hiss import prominence, usable_floor
 from edge_classify_train.dataset.calls import likely_calls, sounds_in
 from edge_classify_train.dataset.sampler import Sampler
-from edge_classify_train.dataset.synthetic import bare_scene, synthesise
+from edge_classify_train.dataset.synthetic import scene_without_noise, synthesise
 from edge_classify_train.dataset.targets import NO_SPECIES, PRESENT, Encoder, draw_arrays
 from edge_classify_train.synth.voices import VOICES
 from edge_classify_train.training.recipe import load_recipe
@@ -73,5 +73,5 @@ def test_calls_are_told_from_a_steady_tone_and_a_louder_rustle():
 def test_a_scrap_of_a_call_at_the_edge_is_no_target_but_half_a_window_is(first, end, is_target):
     power = np.zeros(PLAIN.shape, np.float32)
     power[first:end, 22] = 1
-    scene = bare_scene(power, "small_mammal", PLAIN, np.random.default_rng(0))
+    scene = scene_without_noise(power, "small_mammal", PLAIN, np.random.default_rng(0))
     assert scene.marks["small_mammal"].any() == is_target

@@ -13,7 +13,7 @@ from edge_classify.detect.front_end import Power
 from edge_classify.detect.picture import recorded
 from edge_classify_train.augment.air import absorption_db_per_m
 from edge_classify_train.augment.hiss import hiss_of
-from edge_classify_train.augment.scene import CLEAR, Mask, Scene
+from edge_classify_train.augment.scene import VISIBLE_POWER_RATIO, Mask, Scene
 from edge_classify_train.augment.transform import Probability, Range, Sounds, Transform, from_db
 
 _RESPONSE_KNOTS = 4, 16
@@ -33,7 +33,7 @@ class Variation(Transform):
     def __call__(self, scene: Scene, rng: Generator, sounds: Sounds) -> Scene:
         pitch = 1 + rng.uniform(-1, 1) * self.max_pitch_change
         tempo = 1 + rng.uniform(-1, 1) * self.max_tempo_change
-        hz, columns = scene.bands_hz, np.arange(scene.front_end.columns)
+        hz, columns = scene.front_end.band_centres_hz, np.arange(scene.front_end.columns)
         loudest = int(scene.calls.sum(axis=1).argmax())
         bands = np.interp(hz / pitch, hz, np.arange(len(hz)), left=-1, right=-1)
         times = loudest + (columns - loudest) * tempo
@@ -90,7 +90,9 @@ class AirAbsorption(Transform):
 
     def __call__(self, scene: Scene, rng: Generator, sounds: Sounds) -> Scene:
         weather = rng.uniform(*self.temperature_c), rng.uniform(*self.humidity_percent)
-        loss_db = absorption_db_per_m(scene.bands_hz, *weather) * rng.uniform(*self.distance_m)
+        loss_db = absorption_db_per_m(scene.front_end.band_centres_hz, *weather) * rng.uniform(
+            *self.distance_m
+        )
         return _calls_filtered(scene, -loss_db)
 
 
@@ -154,7 +156,9 @@ class Chorus(Transform):
             return replace(other, may_hide_calls=scene.may_hide_calls)
         marks: dict[str, Mask] = {}
         for one, rival in (scene, other), (other, scene):
-            louder = one.calls > CLEAR * ndimage.maximum_filter(rival.calls, _CROWDED_POINTS)
+            louder = one.calls > VISIBLE_POWER_RATIO * ndimage.maximum_filter(
+                rival.calls, _CROWDED_POINTS
+            )
             for label, mark in one.marks.items():
                 marks[label] = (mark & louder) | marks.get(label, False)
         return replace(scene, calls=scene.calls + other.calls, marks=marks)

@@ -36,7 +36,7 @@ class BandStop(Transform):
         centre = np.exp(rng.uniform(*np.log(bounds))) - 700
         width = centre * rng.uniform(*self.width_of_centre)
         order = round(rng.uniform(*self.slope_db_per_octave) / _DB_PER_OCTAVE_AND_ORDER)
-        hz = scene.bands_hz
+        hz = scene.front_end.band_centres_hz
         with np.errstate(divide="ignore", over="ignore"):
             nearness = width * hz / np.abs(centre**2 - width**2 / 4 - hz**2)
             return scene.filtered(1 / (1 + nearness ** (2 * order)))

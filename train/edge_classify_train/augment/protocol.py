@@ -102,7 +102,7 @@ class Augmentation(Section):
         return [getattr(self, key) for code, key in EFFECTS.items() if code in codes]
 
     def apply(self, scene: Scene, label: str | None, rng: Generator, sounds: Sounds) -> Sample:
-        """An augmented sample. A label that the effects erase is dropped."""
+        """An augmented sample. Calls that the effects erase are no longer among its `calls`."""
         if not (self.redraw_hidden and scene.marks):
             return sample_of(self.changed(scene, rng, sounds), label)
         original = as_recorded(scene, label)

@@ -79,10 +79,10 @@ class ShortClip(Transform):
             return scene
         centre = rng.choice(columns, p=weights / weights.sum())
         share = rng.uniform(*np.cbrt(self.share_of_window)) ** 3
-        is_cut_fine = bool(scene.marks) and not _needs_its_rhythm(scene, centre)
-        share = share if is_cut_fine else max(share, _LEAST_SHARE_FOR_RHYTHM)
+        may_be_one_call = bool(scene.marks) and not _needs_its_rhythm(scene, centre)
+        share = share if may_be_one_call else max(share, _LEAST_SHARE_FOR_RHYTHM)
         kept = np.abs(columns - centre) <= max(4, round(len(columns) * share)) // 2
-        if is_cut_fine and rng.random() < self.tight:
+        if may_be_one_call and rng.random() < self.tight:
             run = np.cumsum(np.diff(loudness > 0.01 * loudness[centre], prepend=False))
             call = columns[run == run[centre]]
             if rng.random() < _ONLY_ITS_PEAK and _pitch_hz(scene, centre) > _RAT_HZ[0]:
@@ -116,7 +116,7 @@ def _needs_its_rhythm(scene: Scene, column: int) -> bool:
 
 
 def _pitch_hz(scene: Scene, column: int) -> float:
-    return float(scene.bands_hz[scene.calls[column].argmax()])
+    return float(scene.front_end.band_centres_hz[scene.calls[column].argmax()])
 
 
 def _only(scene: Scene, kept_columns: Mask) -> Scene:

@@ -7,11 +7,11 @@ import numpy as np
 
 from edge_classify.detect.front_end import Picture
 from edge_classify.detect.picture import recorded
-from edge_classify_train.augment.scene import CLEAR, Mask, Scene
+from edge_classify_train.augment.scene import VISIBLE_POWER_RATIO, Mask, Scene
 
 FEWEST_POINTS = 7
-"""A label that shows in fewer points would teach the network to fire on noise. In a clip of fewer
-columns, a point for each is enough."""
+"""A label that shows in fewer points would teach the network to fire on noise. A clip of fewer
+columns needs only one point more than it has columns."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ def sample_of(scene: Scene, label: str | None, fewest: Mapping[str, float] = {})
     if not scene.marks:
         return Sample(scene.shown(drawn), label, {}, {})
     sounding = scene.sounding(drawn)
-    clear = sounding & (scene.calls > CLEAR * scene.ambient)
+    clear = sounding & (scene.calls > VISIBLE_POWER_RATIO * scene.ambient)
     traces = scene.calls > 1.5 * scene.ambient
     if scene.may_hide_calls:
         traces |= sounding
@@ -46,4 +46,5 @@ def sample_of(scene: Scene, label: str | None, fewest: Mapping[str, float] = {})
 def as_recorded(scene: Scene, label: str | None) -> Sample:
     """A call that a person marked keeps its label here, even where it does not stand out."""
     sample = sample_of(scene, label, dict.fromkeys(scene.marks, 1))
-    return replace(sample, calls={**scene.marks, **sample.calls})
+    marks = {name: mark for name, mark in scene.marks.items() if mark.any()}
+    return replace(sample, calls={**marks, **sample.calls})

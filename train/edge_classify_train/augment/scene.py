@@ -16,7 +16,7 @@ from edge_classify_train.augment.hiss import hiss_of, prominence, usable_floor
 Mask = NDArray[np.bool_]
 """By column and band."""
 
-CLEAR = 4
+VISIBLE_POWER_RATIO = 4
 """A call counts as seen where it has this many times the power of all else."""
 
 _VISIBLE_BELOW_PEAK = 0.2
@@ -67,11 +67,6 @@ class Scene:
     @property
     def floor(self) -> Power:
         return usable_floor(self.history, self.front_end)
-
-    @property
-    def bands_hz(self) -> NDArray[np.float64]:
-        edges = self.front_end.band_edges_hz
-        return (edges[:-1] + edges[1:]) / 2
 
     def picture(self) -> Picture:
         return picture(self.power, self.history, self.front_end)

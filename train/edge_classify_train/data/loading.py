@@ -76,24 +76,24 @@ def _read_folder(root: Path, table_set: TableSet) -> Iterator[Entry | LeftOut]:
         if table.path.resolve() not in table_set.tables:
             table_set.add(table)
 
-    in_folders = [found for found in discovery.files if "/" in found.place]
-    by_folder = {found.path: (_class_of(found), _group_of(found)) for found in in_folders}
+    in_folders = [found for found in discovery.files if found.class_folder]
+    by_folder = {found.path: (found.class_folder, _group_of(found)) for found in in_folders}
     described = list(table_set.entries(by_folder))
     yield from described
     # Where tables are in use, a folder such as audio/ or site1/ is not a class.
     labels = {
         label_key(name) for each in described if isinstance(each, Entry) for name in each.labels
     }
-    tabled = {_class_of(found) for found in in_folders if found.path in table_set.notes}
+    tabled = {found.class_folder for found in in_folders if found.path in table_set.notes}
     has_manifest = any(table.names_files and not table.as_stored for table in tables)
     by_class = defaultdict(list)
     for found in discovery.files:
         if found.path in table_set.notes:
             continue
-        name = _class_of(found)
+        name = found.class_folder
         if has_manifest:
             yield LeftOut(found.path, "The manifest does not list it.")
-        elif "/" not in found.place or (name in tabled and label_key(name) not in labels):
+        elif not name or (name in tabled and label_key(name) not in labels):
             yield LeftOut(found.path, "It has no table, and is in no class's folder.")
         elif names_no_class(name):
             yield LeftOut(found.path, f"Its folder, {name}, names no class.")
@@ -122,14 +122,8 @@ def _table_in_folder(path: Path, table_set: TableSet) -> Annotations | LeftOut |
     return table
 
 
-def _class_of(found: Found) -> str:
-    return " ".join(found.place.partition("/")[0].split())
-
-
 def _group_of(found: Found) -> str:
-    """A subfolder of a class is a group. Otherwise the file is."""
-    parts = found.place.split("/")
-    return parts[1].casefold() if len(parts) > 2 else str(found.path)
+    return found.subfolder or str(found.path)
 
 
 def _class_folders(

@@ -11,7 +11,7 @@ from edge_classify.errors import UserError
 from edge_classify.export.sound import clip_source, original_source
 from edge_classify.store.database import Store, open_store
 from edge_classify.store.labels import NOISE
-from edge_classify.store.verdicts import decided_events
+from edge_classify.store.verdicts import decided_events, site_night
 from edge_classify_train.data.library import Call, Entry, LeftOut
 
 
@@ -63,7 +63,7 @@ def _entries(store: Store, events: list[sqlite3.Row]) -> Iterator[Entry | LeftOu
         if event["final_label"] is None and (event["shared"] or any(beside)):
             yield _left_out(event, "is rejected, but another event there may be an animal")
         elif clip := clip_source(store, event):
-            by_clip[clip.recording.path].append((_group(event), _call(event, clip.offset_s)))
+            by_clip[clip.recording.path].append((site_night(event), _call(event, clip.offset_s)))
         else:
             unclipped.append(event)
     for path, found in by_clip.items():
@@ -71,7 +71,7 @@ def _entries(store: Store, events: list[sqlite3.Row]) -> Iterator[Entry | LeftOu
     if unclipped and (original := original_source(first := unclipped[0])):
         yield Entry(
             original.recording.path,
-            _group(first),
+            site_night(first),
             calls=tuple(map(_call, unclipped)),
             channel=original.channel,
             time_expansion=first["time_expansion"] if first["time_expansion"] > 1 else None,
@@ -84,11 +84,6 @@ def _call(event: sqlite3.Row, file_offset_s: float = 0.0) -> Call:
     start_s = max(event["offset_s"] - file_offset_s, 0.0)
     label = event["final_label"] or NOISE
     return Call(start_s, start_s + event["duration_s"], label, event["low_hz"], event["high_hz"])
-
-
-def _group(event: sqlite3.Row) -> str:
-    """One site on one night is likely to be one animal, so a split must not part its events."""
-    return f"{event['site']} {event['night'] or event['fingerprint']}"
 
 
 def _left_out(event: sqlite3.Row, why: str) -> LeftOut:

@@ -7,14 +7,10 @@ from itertools import starmap
 from pathlib import Path
 
 from edge_classify.atomic import replacing_bytes
+from edge_classify.export.raven import BOX_COLUMNS
 from edge_classify.export.spreadsheet import write_csv
 from edge_classify.recorders.recording import Recording
 from edge_classify_train.data.sequence import sequence_starts_s
-
-_COLUMNS = (
-    *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)"),
-    *("Low Freq (Hz)", "High Freq (Hz)", "Begin Path", "File Offset (s)"),
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,4 +52,4 @@ def write_selections(
             *(column[index] for column in notes.values()),
         ]
 
-    save_table(path, [*_COLUMNS, *notes], starmap(row, enumerate(selections)))
+    save_table(path, [*BOX_COLUMNS, "File Offset (s)", *notes], starmap(row, enumerate(selections)))

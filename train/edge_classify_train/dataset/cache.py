@@ -39,7 +39,7 @@ class Piece:
         np.exp(inside, out=power[max(-first, 0) :][: len(inside)], dtype=np.float32)
         return power
 
-    def spread(self, most: int) -> Power:
+    def sampled_columns(self, most: int) -> Power:
         """Recorded columns from all over the piece."""
         stored = self._read(0, self.columns)
         heard = np.flatnonzero(~np.isnan(stored[:, 0]))

@@ -11,7 +11,7 @@ from edge_classify.detect.front_end import FrontEnd, Picture, Power
 from edge_classify_train.data.library import Call
 from edge_classify_train.synth.recording import is_ultrasonic
 
-CLEAR = 2.0
+MIN_PROMINENCE = 2.0
 """The prominence from which a sound is more than a flicker of the noise."""
 
 _BELOW_STRONGEST = 100  # 20 dB
@@ -39,7 +39,7 @@ def sounds_in(
         is_call_like &= front_end.band_edges_hz[:-1] >= _EVERYDAY_SOUND_HZ
     patches, _ = ndimage.label(prominence > 1, np.ones((3, 3)))
     boxes, sounds = ndimage.find_objects(patches), []
-    for patch in np.unique(patches[prominence > CLEAR]):
+    for patch in np.unique(patches[prominence > MIN_PROMINENCE]):
         columns, bands = cells = boxes[patch - 1]
         own = prominence[cells] * (patches[cells] == patch)
         box = Box(columns.start, columns.stop, bands.start, bands.stop)

@@ -17,7 +17,7 @@ from edge_classify_train.data.audio import PowerStream, open_entry
 from edge_classify_train.data.library import Call, Entry
 from edge_classify_train.dataset.cache import Piece, logarithms
 from edge_classify_train.dataset.calls import (
-    CLEAR,
+    MIN_PROMINENCE,
     Sound,
     above_everyday_sound,
     box_of_call,
@@ -61,7 +61,7 @@ def cut(entry: Entry, front_end: FrontEnd, cache: Path) -> Cut:
         marks = dict(_marks(entry, first_column, strength, stream.column_s, front_end))
         sounds = sounds_in(strength, front_end) if whole else []
         if may_be_steady and not sounds:
-            sounds = [Sound(Box(0, len(power), 0, front_end.bands), CLEAR)]
+            sounds = [Sound(Box(0, len(power), 0, front_end.bands), MIN_PROMINENCE)]
         busy = [mark.box for mark in marks.values()] + [sound.box for sound in sounds]
         calm = [] if may_be_steady else _quiet_starts(power, strength, busy, front_end)
         calm = calm[: _MAX_QUIET_WINDOWS - len(quiet)]
@@ -106,7 +106,7 @@ def _starts(power: Power, front_end: FrontEnd) -> list[int]:
 
 
 def _quiet_starts(power: Power, strength: Power, busy: list[Box], front_end: FrontEnd) -> list[int]:
-    taken = (strength.max(axis=1) > CLEAR) | np.isnan(power[:, 0])
+    taken = (strength.max(axis=1) > MIN_PROMINENCE) | np.isnan(power[:, 0])
     for box in busy:
         taken[box.first_column : box.end_column] = True
     if len(power) < front_end.columns:

@@ -45,7 +45,7 @@ class Example:
     def scene(self, front_end: FrontEnd, rng: Generator, slide: bool = False) -> Scene:
         first = self._slid(front_end.columns, rng) if slide else self.first_column
         power = self.piece.window(first, front_end.columns)
-        history = self.piece.spread(max(_HISTORY_COLUMNS, front_end.hop_columns))
+        history = self.piece.sampled_columns(max(_HISTORY_COLUMNS, front_end.hop_columns))
         scene = Scene.separate(front_end, power, history, self._masks(first, front_end), rng)
         if front_end.view == "plain":
             return scene

@@ -15,14 +15,14 @@ from edge_classify_train.augment.sample import Sample
 from edge_classify_train.augment.scene import Scene
 from edge_classify_train.dataset.calls import box_to_show
 from edge_classify_train.dataset.example import Example
-from edge_classify_train.dataset.synthetic import SyntheticSpecies, bare_scene, hiss_scene
+from edge_classify_train.dataset.synthetic import SyntheticSpecies, hiss_scene, scene_without_noise
 from edge_classify_train.synth.signals import one_of, pick
 
 Source = Example | SyntheticSpecies | None
 """What a scene is made from. None is plain hiss."""
 
-_NEGATIVE_SHARE, _NEGATIVE_SHARE_BESIDE_SYNTHETIC = 0.2, 0.38
-_SYNTHETIC_AT_LEAST, _AT_LEAST_BESIDE_SYNTHETIC = 0.5, 0.75  # Of the negatives.
+# The least share of samples that are negatives, and of negatives that are synthetic.
+_LEAST_SHARES, _LEAST_SHARES_WITH_SYNTHETIC_LABELS = (0.2, 0.5), (0.38, 0.75)
 _WORTH_OF_SYNTHETIC = 10  # Real negative windows that count as much as all synthetic ones.
 _HISS_AS_NEGATIVE, _HISS_AS_BACKGROUND = 0.06, 0.55
 _SOUND_DB, _BACKGROUND_SOUND_DB = (15, 75), (10, 42)
@@ -31,8 +31,8 @@ _SOUNDSCAPE = Augmentation(protocol="VARY+MIC+CHORUS+SHORT", chorus=Chorus(proba
 
 
 class _Examples:
-    """One class's examples. A source, or else a group, with four times the windows is drawn
-    twice as often."""
+    """One class's examples. Each collection, or else each group, is drawn in proportion to the
+    square root of its size."""
 
     def __init__(self, examples: Sequence[Example]) -> None:
         self.examples = examples
@@ -75,7 +75,9 @@ class Sampler:
             label: len(self._species[label]) or (1 if self.balanced else len(real[label]))
             for label in self.labels
         }
-        least = _NEGATIVE_SHARE_BESIDE_SYNTHETIC if self.synthetic_shares else _NEGATIVE_SHARE
+        least, self._least_synthetic = (
+            _LEAST_SHARES_WITH_SYNTHETIC_LABELS if self.synthetic_shares else _LEAST_SHARES
+        )
         negative = max(least, 1 / (len(self.labels) + 1))
         self._shares: dict[str | None, float] = {None: negative}
         for label, size in sizes.items():
@@ -126,8 +128,7 @@ class Sampler:
         named = len(self._named_noise.examples)
         real = named + len(self._quiet.examples) / 4
         synthetic = _WORTH_OF_SYNTHETIC / (_WORTH_OF_SYNTHETIC + real)
-        least = _AT_LEAST_BESIDE_SYNTHETIC if self.synthetic_shares else _SYNTHETIC_AT_LEAST
-        if rng.random() >= max(least, synthetic):
+        if rng.random() >= max(self._least_synthetic, synthetic):
             return (self._named_noise if rng.random() * real < named else self._quiet).draw(rng)
         if not species or rng.random() < hiss_share:
             return None
@@ -144,12 +145,12 @@ class Sampler:
         # Noise from a slower recorder is laid on hiss, or its empty bands would be the cue.
         power: Power = np.fmax(scene.power, 0)
         power /= power.max() or 1
-        bare = bare_scene(power, None, self.front_end, rng)
+        bare = scene_without_noise(power, None, self.front_end, rng)
         return bare.moved_to(hiss_scene(self.front_end, None, rng), snr_db, rng)
 
     def _bare(self, species: SyntheticSpecies, rng: Generator) -> Scene:
         power = species.power(self.front_end.columns, rng)
-        return bare_scene(power, self._label_of(species), self.front_end, rng)
+        return scene_without_noise(power, self._label_of(species), self.front_end, rng)
 
     def _hiss(self, rng: Generator) -> Scene:
         """Often with the floor of a real recording, so that no floor is a cue to a label."""

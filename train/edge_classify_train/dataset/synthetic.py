@@ -84,7 +84,9 @@ def _recordings(wave: Wave, front_end: FrontEnd, rng: Generator) -> Iterator[Log
                 yield logarithms(power)
 
 
-def bare_scene(power: Power, label: str | None, front_end: FrontEnd, rng: Generator) -> Scene:
+def scene_without_noise(
+    power: Power, label: str | None, front_end: FrontEnd, rng: Generator
+) -> Scene:
     """A sound with next to nothing behind it, under the tilt that a recorder's own hiss gives."""
     khz = front_end.band_edges_hz[1:] / front_end.high_hz * 128
     tilt_db = rng.uniform(0, 25) * np.clip(1 - khz / rng.uniform(5, 25), 0, 1)

@@ -1,6 +1,7 @@
 """From unlabelled recordings to their sonotypes."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -111,14 +112,16 @@ def _open_all(
     """Each recording with its site: the given folder or, if only one is given, its subfolder."""
     least_rate = round(2 * search.band_hz[1]) if search.band_hz else 1000
     seen = set()
-    for path in paths:
-        given = (path if path.is_dir() else path.parent).resolve()
+    folders = {path: (path if path.is_dir() else path.parent).resolve() for path in paths}
+    names = Counter(folder.name for folder in set(folders.values()))
+    for path, folder in folders.items():
+        given = folder.name if names[folder.name] == 1 else str(folder)
         for entry in unlabelled_entries([path], search.time_expansion, left_out):
             if entry.path.resolve() in seen:
                 continue
             seen.add(entry.path.resolve())
             subfolder, is_nested, _ = entry.group.partition("/")
-            site = subfolder if is_nested and len(paths) == 1 else given.name
+            site = subfolder if is_nested and len(paths) == 1 else given
             with skipping_bad_audio(entry.path, left_out):
                 yield open_entry(entry, least_rate), site
 

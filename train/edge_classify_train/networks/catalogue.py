@@ -34,14 +34,14 @@ def build_network(
     return keras.Model(pictures, scores, name=choice.name)
 
 
-def is_located(network: keras.Model) -> bool:
+def scores_each_cell(network: keras.Model) -> bool:
     """Whether it scores each cell of the window, and so says where a call is."""
     return len(network.outputs[0].shape) == 4
 
 
 def for_export(network: keras.Model) -> keras.Model:
     """The network with a score for each label, and without a softmax's negative class."""
-    if is_located(network):
+    if scores_each_cell(network):
         return network
     pictures = keras.Input(network.input_shape[1:])
     # Unless told, a nested network that has been trained is exported in training mode.

@@ -20,7 +20,10 @@ from edge_classify_train.training.recipe import Recipe
 _Waiting = Mapping[Path, tuple[Condition, int]]
 _ONE_RUN_AT_A_TIME = threading.Lock()
 # These keys choose which runs are made, so changing them keeps the finished ones.
-_KEYS_THAT_CHOOSE_RUNS = {"repeats", "sizes", "depths", "protocols", "class_counts"}
+_KEYS_THAT_CHOOSE_RUNS = {
+    *("repeats", "sizes", "baseline_size", "balanced_sizes", "examples", "class_counts"),
+    *("depths", "networks", "scratch_backbone", "protocols"),
+}
 
 
 def run_studies(

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from edge_classify_train.augment.sample import Sample
 from edge_classify_train.dataset.sampler import Sampler
 from edge_classify_train.dataset.targets import WHITE, Arrays, Encoder, draw_arrays
-from edge_classify_train.networks.catalogue import is_located
+from edge_classify_train.networks.catalogue import scores_each_cell
 from edge_classify_train.networks.fused import with_fused_batch_norm
 from edge_classify_train.processes import mapper
 from edge_classify_train.training.batches import Batches
@@ -31,7 +31,7 @@ class Trainer:
 
     def __init__(self, network: keras.Model, labels: Sequence[str], recipe: Recipe) -> None:
         self.network, self._recipe = network, recipe
-        located = is_located(network)
+        located = scores_each_cell(network)
         self.encoder = Encoder(labels, network.outputs[0].shape[1:3] if located else None)
         self._with_species = len(network.outputs) > 1
         levels = keras.Input(network.input_shape[1:], dtype="uint8")

@@ -65,12 +65,15 @@ def starting_network(recipe: Recipe, dataset: Dataset) -> keras.Model:
         else:
             load_weights(network, path, skipped={"logits"})
             if is_like_bundled:
-                _keep_groups(network, path, dataset)
+                _start_from_groups(network, path, dataset)
     return network
 
 
-def _keep_groups(network: keras.Model, path: Path, dataset: Dataset) -> None:
-    """Start each class as its group, so that what keeps bats out of rodents is not learned anew."""
+def _start_from_groups(network: keras.Model, path: Path, dataset: Dataset) -> None:
+    """Start each class as its animal group, and freeze the early blocks.
+
+    What keeps bats out of rodents then need not be learned anew.
+    """
     with np.load(path) as saved:
         if "features/kernel" not in saved:  # Then its labels were a user's own, and no groups.
             return
