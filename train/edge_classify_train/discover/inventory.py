@@ -63,7 +63,7 @@ class Inventory:
 
 def take_inventory(paths: Sequence[Path], search: Search) -> Inventory:
     left_out: list[LeftOut] = []
-    with_sites = list(_open_all(paths, search, left_out))
+    with_sites = list(recordings_with_sites(paths, search, left_out))
     if not with_sites:
         raise UserError(
             f"There is no readable recording in {', '.join(map(str, paths))}. "
@@ -106,7 +106,7 @@ def take_inventory(paths: Sequence[Path], search: Search) -> Inventory:
     return Inventory(front_end, finds, clusters, searched_s, left_out, bool(known))
 
 
-def _open_all(
+def recordings_with_sites(
     paths: Sequence[Path], search: Search, left_out: list[LeftOut]
 ) -> Iterator[tuple[Recording, str]]:
     """Each recording with its site: the given folder or, if only one is given, its subfolder."""
