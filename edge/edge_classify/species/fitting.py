@@ -1,8 +1,9 @@
 """From examples to what a model needs to name species.
 
 How far a species reaches is a multiple of how far varied copies of an example lie from it. So it
-does not depend on the scale of one network's features, and one example is enough. Nor does a
-misnamed example widen it, as it would if the reach went by the distances between examples.
+follows how much its kind of call varies, and one example is enough. Nor does a misnamed example
+widen it, as it would if the reach went by the distances between examples. Its limit shrinks as
+recordings are added, since an event of the species then has a nearer example.
 """
 
 from collections import defaultdict
@@ -16,10 +17,11 @@ from edge_classify.detect.naming import Learned, LearnedGroup, LearnedSpecies, e
 from edge_classify.species.examples import Example, Examples
 from edge_classify.store.labels import NOISE
 
-REACH_OVER_SCATTER = 3
+REACH_OVER_SCATTER = 4
 """More names more events, and more of them wrongly. See benchmarks/species_learning.py."""
 
-_FARTHEST = 1.0  # Sixty degrees.
+_FARTHEST, _FARTHEST_FROM_MANY = 1.0, 0.9  # A distance of 1 is sixty degrees.
+_REJECTED_SHARE_OF_REACH = 0.75  # To hide an animal is worse than to show a false alarm.
 _USUAL_SCATTER = 0.25  # Of real bats' calls. Stands in where no example's sound is left to vary.
 
 
@@ -51,14 +53,16 @@ def _fit_group(label: str, found: Examples) -> LearnedGroup:
         unnamed=_encoded(unnamed),
         misplaced=_encoded(misplaced),
         rejected=_encoded(rejected),
-        rejected_reach=_reach(rejected, scatter),
+        rejected_reach=round(_REJECTED_SHARE_OF_REACH * _reach(rejected, scatter), 4),
     )
 
 
 def _reach(examples: Sequence[Example], group_scatter: float) -> float:
     """A few examples tell little of their own scatter, so the group's counts as much."""
     scatter = (_scatter(examples, or_else=group_scatter) + group_scatter) / 2
-    return round(min(REACH_OVER_SCATTER * scatter, _FARTHEST), 4)
+    recordings = max(2, len({each.recording for each in examples}))
+    limit = _FARTHEST_FROM_MANY + 2 * (_FARTHEST - _FARTHEST_FROM_MANY) / recordings
+    return round(min(REACH_OVER_SCATTER * scatter, limit), 4)
 
 
 def _scatter(examples: Sequence[Example], or_else: float) -> float:
