@@ -47,7 +47,7 @@ from edge_classify.store.recordings import find_recording, recording_row, save_r
 from edge_classify.store.selection import Selection, selected_events
 
 REHEARSED_MODEL = Path(__file__).resolve().with_name("starter.rehearsed.tflite")
-"""The bundled network before it trained on real sound, in int8, with thresholds of 0.55."""
+"""The bundled network before it trained on real sound, in int8, with thresholds of 0.5."""
 USUAL_PARTS = ("bats3", "bats10", "rodents", "speed")
 GENERA = ("Myotis", "Pipistrellus", "Rhinolophus")
 NEVER_TAUGHT = ("Barbastella", "Eptesicus", "Plecotus")

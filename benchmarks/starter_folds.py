@@ -24,10 +24,10 @@ FOLD_RECIPE = {
     "rehearsal": None,
     "weights": str(REHEARSED),
     "synthetic": {"species": 1500},
-    "schedule": {"epochs": 2, "steps_per_epoch": 350, "learning_rate": 0.001},
+    "schedule": {"epochs": 2, "steps_per_epoch": 175, "learning_rate": 0.001},
     "workers": 1,
 }
-"""A quarter of the bundled model's training on real sound."""
+"""A tenth of the bundled model's training on real sound."""
 
 Groups = list[tuple[list[dict], Path | None]]
 """Rows of the manifest, each group with the model that is tested on it."""

@@ -9,11 +9,19 @@ def test_unsure_cells_cost_nothing_and_false_alarms_cost_as_the_recipe_says():
     def loss(target, logit):
         targets, logits = np.full((1, 16, 8, 1), ABSENT), np.full((1, 16, 8, 1), -20, np.float32)
         targets[0, 1, 1], logits[0, 1, 1] = target, logit
-        return float(located_loss(false_alarm_weight=3)(targets, logits)[0])
+        return float(located_loss(false_alarm_weight=3, confusion_weight=1)(targets, logits)[0])
 
     assert loss(UNSURE, 5) == pytest.approx(0, abs=1e-6)
     assert loss(PRESENT, 20) == pytest.approx(0, abs=1e-6)
     assert loss(ABSENT, 5) > 2.5 * loss(PRESENT, -5) > 10
+
+
+def test_a_wrong_label_beside_another_label_s_call_costs_as_a_confusion():
+    targets, logits = np.full((2, 16, 8, 2), ABSENT), np.full((2, 16, 8, 2), -20, np.float32)
+    logits[:, 1, 1, 0] = 4
+    targets[1, 1, 1, 1], logits[1, 1, 1, 1] = PRESENT, 20
+    alone, beside = np.asarray(located_loss(4, 0.5)(targets, logits))
+    assert alone - beside == pytest.approx(3.5 * 10, rel=1e-3)
 
 
 def test_features_are_marked_by_whether_they_pair_the_species():

@@ -16,8 +16,12 @@ _FAR = 1e4
 _SPECIES_TEMPERATURE = 0.1
 
 
-def located_loss(false_alarm_weight: float) -> Callable[[Any, Any], Any]:
-    """Cross-entropy of each label's best cell, which makes the event, and of every sure cell."""
+def located_loss(false_alarm_weight: float, confusion_weight: float) -> Callable[[Any, Any], Any]:
+    """Cross-entropy of each label's best cell, which makes the event, and of every sure cell.
+
+    Beside a miss, a wrong label costs `confusion_weight` in a window that holds another label's
+    call, and `false_alarm_weight` in one that holds none.
+    """
 
     def loss(targets: Any, logits: Any) -> Any:
         logits = SHARPNESS * logits
@@ -29,7 +33,8 @@ def located_loss(false_alarm_weight: float) -> Callable[[Any, Any], Any]:
         worst_alarm = ops.max(logits - _FAR * (1 - absent), axis=(1, 2))
         misses = has_call * ops.softplus(-best_call)
         alarms = (1 - has_call) * ops.softplus(worst_alarm)
-        return ops.sum(_CELL_WEIGHT * cells + misses + false_alarm_weight * alarms, axis=-1)
+        weight = ops.where(ops.any(has_call, -1, True), confusion_weight, false_alarm_weight)
+        return ops.sum(_CELL_WEIGHT * cells + misses + weight * alarms, axis=-1)
 
     return loss
 

@@ -24,6 +24,7 @@ from edge_classify_train.training.recipe import Recipe
 from edge_classify_train.training.schedule import Schedule
 
 _WEIGHT_DECAY = 0.03
+_CONFUSION = 0.5
 
 
 class Trainer:
@@ -45,7 +46,9 @@ class Trainer:
         inner = with_fused_batch_norm(keras.Model(network.input, outputs, name="species"))
         self.model = keras.Model(levels, inner(pictures))
         optimizer = Muon(weight_decay=_WEIGHT_DECAY, global_clipnorm=10)
-        loss = located_loss(recipe.false_alarm_weight)
+        # Two species may be too alike to tell apart. At a high cost, neither would be reported.
+        confusion_weight = recipe.false_alarm_weight if recipe.synthetic.shares else _CONFUSION
+        loss = located_loss(recipe.false_alarm_weight, confusion_weight)
         if self._with_species:
             self.model.compile(optimizer, [loss, species_loss], [1, recipe.species_weight])
         else:

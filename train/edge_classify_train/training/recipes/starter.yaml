@@ -29,5 +29,5 @@ hard_share: 0.125
 false_alarm_weight: 2
 species_weight: 0.15
 keep_weights: true
-thresholds: {small_mammal: 0.6, bat: 0.5, insect: 0.6}
+thresholds: {small_mammal: 0.5, bat: 0.5, insect: 0.6}
 untested_on: [wild rodents, shrews, dormice, whole nights]
