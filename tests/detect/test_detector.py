@@ -126,6 +126,15 @@ def test_a_call_that_passes_only_at_both_its_ends_is_one_event_unless_it_pauses(
     assert np.allclose([span_s(event) for event in events + tracker.close()], spans_s)
 
 
+def test_a_call_that_passes_only_at_its_end_is_timed_from_its_beginning():
+    sound = np.zeros((750, 128), np.float32)
+    sound[:180, 40] = sound[180:560, 22] = 0.6
+    tracker = EventTracker("rat", 0.5, FrontEnd(), 0.004, RATE / 2)
+    for first, score in zip(range(0, 625, 125), [0, 0, 0, 0, 0.9], strict=True):
+        tracker.add(Window(first, 250, sound[first : first + 250]), np.full((1, 1), score))
+    assert np.allclose([span_s(event) for event in tracker.close()], [(0.72, 2.24)])
+
+
 def test_a_threshold_of_one_means_the_highest_score_that_int8_can_give():
     [window] = windows(add_bat(noise(1), 0.1, 0.9), RATE, FrontEnd())
     tracker = EventTracker("bat", 1, FrontEnd(), 0.004, RATE / 2)

@@ -1,6 +1,7 @@
 """Scored windows to events."""
 
-from dataclasses import dataclass, field
+from collections import deque
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,8 @@ MAX_EVENT_S = 5.0
 
 _CALL_DEPTH_DB = 20  # A call reaches this far below its loudest point,
 _CLEAR_OF_NOISE_DB = 12  # but not down to where noise alone has its peaks.
+_WINDOWS_KEPT = 5  # With the default front end, enough for the beginning of a rat's longest call.
+_DRIFT_BANDS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +86,7 @@ class EventTracker:
         self._reported_to = 0
         self._next_window = 0
         self._is_waiting = False
+        self._earlier: deque[Window] = deque(maxlen=_WINDOWS_KEPT)
 
     @property
     def open_events(self) -> list[Event]:
@@ -108,6 +112,9 @@ class EventTracker:
         if box and self._open and self._must_end_before(box, self._open):
             ended += self.close()
             box = self._locate(window, scores)
+        if box and not self._open and box.first_column == window.first_column:
+            box = replace(box, first_column=self._beginning(box, window))
+        self._earlier.append(window)
         if box is None:
             # A long call can pass at both its ends, and not in the window between that it fills.
             was_cut = self._open is not None and self._open.end_column == self._next_window
@@ -131,6 +138,20 @@ class EventTracker:
     def _must_end_before(self, box: _Box, event: _Box) -> bool:
         has_paused = self._is_waiting and box.first_column > event.end_column
         return has_paused or box.end_column - event.first_column > self._max_columns
+
+    def _beginning(self, box: _Box, window: Window) -> int:
+        """Where the sound at this window's start began. A long call may pass only at its end."""
+        at_start = window.picture[0, box.first_band : box.end_band]
+        band, per_db = box.first_band + int(at_start.argmax()), 1 / self._front_end.range_db
+        bands = slice(max(0, band - _DRIFT_BANDS), band + _DRIFT_BANDS + 1)
+        least = max(float(at_start.max()) - _CALL_DEPTH_DB * per_db, _CLEAR_OF_NOISE_DB * per_db)
+        first, hop = window.first_column, self._front_end.hop_columns
+        for earlier in reversed(self._earlier):
+            if earlier.first_column != first - hop:
+                break
+            quiet = np.flatnonzero(earlier.picture[:hop, bands].max(axis=1) < least)
+            first = earlier.first_column + (int(quiet[-1]) + 1 if len(quiet) else 0)
+        return max(first, self._reported_to)
 
     def _locate(self, window: Window, scores: NDArray[np.float32]) -> _Box | None:
         """The extent of the sound in the cells that pass, less what an earlier event holds."""
