@@ -241,10 +241,9 @@ class Benchmark:
                 yield at_least(90, f"Synthetic {name}: found", hits[0])
         self.tables.append("\n".join(table))
         found = [(event["label"], float(event["offset_s"])) for event in events[smooth]]
-        right = bool(found) and all(
-            label == MAMMAL and -0.1 <= at_s - audio.SMOOTH_CALL_AT_S <= audio.SMOOTH_CALL_S
-            for label, at_s in found
-        )
+        right = [(label, round(at_s, 1)) for label, at_s in found] == [
+            (MAMMAL, audio.SMOOTH_CALL_AT_S)
+        ]
         value = ", ".join(f"{label} at {at_s} s" for label, at_s in found) or "nothing"
         aim = f"{MAMMAL} at {audio.SMOOTH_CALL_AT_S} s"
         yield Figure("Synthetic smooth rat call", value, aim, right)
