@@ -68,9 +68,9 @@ def test_calls_are_told_from_a_steady_tone_and_a_louder_rustle():
 
 @pytest.mark.parametrize(
     ("first", "end", "is_target"),
-    [(0, 20, False), (230, 250, False), (1, 21, True), (0, 140, True), (0, 250, True)],
+    [(0, 20, False), (230, 250, False), (1, 21, True), (0, 140, True), (0, 250, False)],
 )
-def test_a_scrap_of_a_call_at_the_edge_is_no_target_but_half_a_window_is(first, end, is_target):
+def test_a_scrap_at_the_edge_and_a_tone_that_fills_the_window_are_no_targets(first, end, is_target):
     power = np.zeros(PLAIN.shape, np.float32)
     power[first:end, 22] = 1
     scene = scene_without_noise(power, "small_mammal", PLAIN, np.random.default_rng(0))

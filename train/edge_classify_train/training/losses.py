@@ -33,7 +33,8 @@ def located_loss(false_alarm_weight: float, confusion_weight: float) -> Callable
         worst_alarm = ops.max(logits - _FAR * (1 - absent), axis=(1, 2))
         misses = has_call * ops.softplus(-best_call)
         alarms = (1 - has_call) * ops.softplus(worst_alarm)
-        weight = ops.where(ops.any(has_call, -1, True), confusion_weight, false_alarm_weight)
+        any_call = ops.max(has_call, axis=-1, keepdims=True)
+        weight = any_call * confusion_weight + (1 - any_call) * false_alarm_weight
         return ops.sum(_CELL_WEIGHT * cells + misses + weight * alarms, axis=-1)
 
     return loss
