@@ -131,7 +131,9 @@ def test_a_call_that_passes_only_at_its_end_is_timed_from_its_beginning():
     sound[:180, 40] = sound[180:560, 22] = 0.6
     tracker = EventTracker("rat", 0.5, FrontEnd(), 0.004, RATE / 2)
     for first, score in zip(range(0, 625, 125), [0, 0, 0, 0, 0.9], strict=True):
-        tracker.add(Window(first, 250, sound[first : first + 250]), np.full((1, 1), score))
+        cells = np.zeros((16, 8))
+        cells[3] = score
+        tracker.add(Window(first, 250, sound[first : first + 250]), cells)
     assert np.allclose([span_s(event) for event in tracker.close()], [(0.72, 2.24)])
 
 

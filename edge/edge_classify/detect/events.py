@@ -112,7 +112,7 @@ class EventTracker:
         if box and self._open and self._must_end_before(box, self._open):
             ended += self.close()
             box = self._locate(window, scores)
-        if box and not self._open and box.first_column == window.first_column:
+        if box and not self._open:
             box = replace(box, first_column=self._beginning(box, window))
         self._earlier.append(window)
         if box is None:
@@ -140,17 +140,21 @@ class EventTracker:
         return has_paused or box.end_column - event.first_column > self._max_columns
 
     def _beginning(self, box: _Box, window: Window) -> int:
-        """Where the sound at this window's start began. A long call may pass only at its end."""
-        at_start = window.picture[0, box.first_band : box.end_band]
-        band, per_db = box.first_band + int(at_start.argmax()), 1 / self._front_end.range_db
+        """Where the box's first sound began. Of a long call, only the end may pass."""
+        first, per_db = box.first_column, 1 / self._front_end.range_db
+        level = window.picture[first - window.first_column :, box.first_band : box.end_band]
+        least = max(float(level.max()) - _CALL_DEPTH_DB * per_db, _CLEAR_OF_NOISE_DB * per_db)
+        band = box.first_band + int(level[0].argmax())
         bands = slice(max(0, band - _DRIFT_BANDS), band + _DRIFT_BANDS + 1)
-        least = max(float(at_start.max()) - _CALL_DEPTH_DB * per_db, _CLEAR_OF_NOISE_DB * per_db)
-        first, hop = window.first_column, self._front_end.hop_columns
-        for earlier in reversed(self._earlier):
-            if earlier.first_column != first - hop:
+        for each in window, *reversed(self._earlier):
+            columns = first - each.first_column
+            if not 0 <= columns <= each.columns:
                 break
-            quiet = np.flatnonzero(earlier.picture[:hop, bands].max(axis=1) < least)
-            first = earlier.first_column + (int(quiet[-1]) + 1 if len(quiet) else 0)
+            quiet = np.flatnonzero(each.picture[:columns, bands].max(axis=1) < least)
+            if len(quiet):
+                first = each.first_column + int(quiet[-1]) + 1
+                break
+            first = each.first_column
         return max(first, self._reported_to)
 
     def _locate(self, window: Window, scores: NDArray[np.float32]) -> _Box | None:
