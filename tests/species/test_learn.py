@@ -2,11 +2,14 @@ import shutil
 
 import numpy as np
 import pytest
+import soundfile
+from click.testing import CliRunner
 
 from edge_classify import find_events
 from edge_classify.detect.model import Model
 from edge_classify.detect.model_file import flatbuffer_in, pack
 from edge_classify.errors import UserError
+from edge_classify_train.cli.main import main as edge_train
 from tests.support.batch import RATE, run, table
 from tests.support.replay import Replay
 from tests.support.servers import Webhook
@@ -187,3 +190,19 @@ def test_a_model_of_format_1_classifies_and_says_that_it_cannot_learn(card, libr
 def test_a_second_model_is_refused(command):
     said = run(*command, "--model", "a.tflite", "--model", "b.tflite", expect=2)
     assert "give it once" in said
+
+
+def test_files_without_a_date_are_not_taken_for_different_nights(library, tmp_path):
+    (folder := tmp_path / "calls" / "Low").mkdir(parents=True)
+    for path in sorted(library.glob("Low/*.wav"))[:3]:
+        samples, rate = soundfile.read(path, dtype="int16")
+        soundfile.write(folder / path.name, samples, rate)
+    said = run("learn", folder.parent, "--to", tmp_path / "m.tflite")
+    assert "3 recordings of unknown nights\n  With its recording left out" in said
+    assert "That flatters it" in said
+
+
+def test_edge_train_says_why_it_does_not_test_a_learned_model(library, learned):
+    result = CliRunner().invoke(edge_train, ["evaluate", str(learned), str(library), "--json"])
+    assert result.exit_code == 1
+    assert "written by edge-classify learn" in result.output

@@ -90,15 +90,19 @@ def _species(name: str, found: Examples, trials: list[Trial]) -> Iterator[str]:
     recordings, nights = (
         len({getattr(e, key) for e in examples}) for key in ("recording", "night")
     )
+    is_undated = all(each.night == each.recording for each in examples)
+    when = "of unknown nights" if is_undated else f"on {counted(nights, 'night')}"
     yield (
         f"{name} ({group}): {counted(len(examples), 'example')} from "
-        f"{counted(recordings, 'recording')} on {counted(nights, 'night')}"
+        f"{counted(recordings, 'recording')} {when}"
     )
     own = [t.naming for t in trials if (t.example.name, t.example.label) == (name, group)]
     called = Counter(each.label for each in own)
     if own:
-        left_out = "night" if nights > 1 else "recording"
+        left_out = "night" if nights > 1 and not is_undated else "recording"
         yield f"  With its {left_out} left out, {called[name]} of {len(own)} got this name."
+        if is_undated:
+            yield "  That flatters it, if files share an animal or a night: give those a subfolder."
     else:
         yield "  Not tested: that takes a second recording."
     if called[group]:

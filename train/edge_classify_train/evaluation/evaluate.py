@@ -101,6 +101,11 @@ def evaluate(model: Model, entries: Sequence[Entry]) -> Evaluation:
 
 def evaluate_library(model: Model, library: Library) -> tuple[Evaluation, Metrics]:
     """Test on the recordings that are marked for it, or else on all, and say what was left out."""
+    if model.info.learned:
+        raise UserError(
+            f"{model.id} was written by edge-classify learn, which tests its species itself. To "
+            "try it on other recordings: edge-classify RECORDINGS --model MODEL.tflite"
+        )
     unseen, seen = unseen_of(library.entries, library.held_out)
     if library.held_out and library.entries:
         console.print(f"Testing on {len(unseen)} recordings marked 'evaluate'.")
