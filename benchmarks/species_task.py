@@ -24,7 +24,7 @@ from pathlib import Path
 
 import yaml
 from sklearn.model_selection import StratifiedGroupKFold
-from starter_model import REHEARSED
+from starter_folds import REHEARSED
 
 from edge_classify.detect.model import Model
 from edge_classify_train.data.library import Entry
