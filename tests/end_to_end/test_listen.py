@@ -3,6 +3,7 @@
 import json
 import socket
 import subprocess
+import time
 from contextlib import suppress
 
 import numpy as np
@@ -65,6 +66,7 @@ def test_listening_resumes_after_the_sound_server_is_killed(station):
         status = station.status()
         assert (status["healthy"], status["state"] != "stopped") == (False, True)
         assert not station.rows(bats)
+        time.sleep(1.5)  # The length of the outage.
         station.server.start()
         station.server.play(np.tile(night_sound(3, 0.5), 60))
         wait_for(lambda: station.rows(bats), "a bat")
