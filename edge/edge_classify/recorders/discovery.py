@@ -63,7 +63,8 @@ class Found:
     @property
     def subfolder(self) -> str:
         """The folder within that, which holds one animal or night. Empty if there is none."""
-        return "".join(self.place.split("/")[1:-1][:1]).casefold()
+        parts = self.place.split("/")
+        return parts[1].casefold() if len(parts) > 2 else ""
 
     @classmethod
     def named(cls, path: Path) -> "Found":

@@ -90,10 +90,8 @@ class AirAbsorption(Transform):
 
     def __call__(self, scene: Scene, rng: Generator, sounds: Sounds) -> Scene:
         weather = rng.uniform(*self.temperature_c), rng.uniform(*self.humidity_percent)
-        loss_db = absorption_db_per_m(scene.front_end.band_centres_hz, *weather) * rng.uniform(
-            *self.distance_m
-        )
-        return _calls_filtered(scene, -loss_db)
+        loss_db_per_m = absorption_db_per_m(scene.front_end.band_centres_hz, *weather)
+        return _calls_filtered(scene, -loss_db_per_m * rng.uniform(*self.distance_m))
 
 
 class Echoes(Transform):
@@ -156,9 +154,8 @@ class Chorus(Transform):
             return replace(other, may_hide_calls=scene.may_hide_calls)
         marks: dict[str, Mask] = {}
         for one, rival in (scene, other), (other, scene):
-            louder = one.calls > VISIBLE_POWER_RATIO * ndimage.maximum_filter(
-                rival.calls, _CROWDED_POINTS
-            )
+            rival_nearby = ndimage.maximum_filter(rival.calls, _CROWDED_POINTS)
+            louder = one.calls > VISIBLE_POWER_RATIO * rival_nearby
             for label, mark in one.marks.items():
                 marks[label] = (mark & louder) | marks.get(label, False)
         return replace(scene, calls=scene.calls + other.calls, marks=marks)
