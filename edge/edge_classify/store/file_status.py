@@ -174,6 +174,9 @@ class FileStatus:
         ).fetchall()
 
     def count_set_aside(self) -> int:
+        """Only a learned model sets events aside, so without one they are not read."""
+        if not self._db.execute("SELECT 1 FROM naming_models").fetchone():
+            return 0
         query = (
             f"SELECT count(*) FROM {_ANALYSED_RECORDINGS} JOIN set_aside_events USING (analysis_id)"
         )
