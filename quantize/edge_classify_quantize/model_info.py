@@ -29,6 +29,7 @@ def model_info(
         name=name,
         labels=names,
         thresholds=dict.fromkeys(thresholds, threshold) if threshold else thresholds,
+        rivals=base.rivals if labels is None else (),
         front_end=load_yaml(front_end, FrontEnd) if front_end else base.front_end,
         provenance={"made_by": "edge-quantize", "like": base.provenance if like else None},
     )

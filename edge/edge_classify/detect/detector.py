@@ -11,6 +11,7 @@ from edge_classify.detect.events import Event, EventTracker
 from edge_classify.detect.faint_events import FaintTracker
 from edge_classify.detect.model import Model
 from edge_classify.detect.network import ScoreMap
+from edge_classify.detect.rivals import Rivals
 from edge_classify.detect.spectrogram import Hop, StreamingSpectrogram
 from edge_classify.detect.windows import Window, Windower
 
@@ -38,6 +39,7 @@ class Detector:
         self._spectrogram = StreamingSpectrogram(sample_rate, info.front_end)
         self._windower = Windower(info.front_end)
         self._calls = CallCounter(info.front_end, self._spectrogram.column_s)
+        self._rivals = [Rivals(labels, info) for labels in info.rivals]
         axes = info.front_end, self._spectrogram.column_s, sample_rate / 2
         self._trackers = {
             info.labels.index(label): EventTracker(label, threshold, *axes, model.feature_pool())
@@ -90,6 +92,8 @@ class Detector:
             scores = self._score_map(window)
             if self._on_window:
                 self._on_window(window.first_column * self._spectrogram.column_s, scores)
+            for rivals in self._rivals:
+                rivals.silence_beaten(window, scores)
             for index, tracker in self._trackers.items():
                 events += map(self._completed, tracker.add(window, scores[:, :, index]))
             for index, faint in self._faint_trackers.items():

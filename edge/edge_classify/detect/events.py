@@ -163,10 +163,15 @@ class EventTracker:
         if score < self._threshold:
             return None
         passed = scores >= self._cell_threshold
-        for axis in (1, 0):
-            passed = passed.repeat(-(-window.picture.shape[axis] // scores.shape[axis]), axis)
-        level = window.picture[: window.columns] * passed[: window.columns, : self._front_end.bands]
-        peak = float(level.max())
+        columns, bands = (
+            -(-n // cells) for n, cells in zip(window.picture.shape, scores.shape, strict=True)
+        )
+        heard = np.flatnonzero(passed.any(axis=0))
+        low, high = int(heard[0]), int(heard[-1]) + 1
+        level = window.picture[: window.columns, low * bands : high * bands]
+        passed = passed[:, low:high].repeat(bands, axis=1).repeat(columns, axis=0)
+        level = level * passed[: len(level), : level.shape[1]]
+        peak = float(level.max(initial=0))
         if peak == 0:
             return None
         per_db = 1 / self._front_end.range_db
@@ -180,7 +185,7 @@ class EventTracker:
         return _Box(
             start + int(when[0]),
             start + int(when[-1]) + 1,
-            int(where[0]),
-            int(where[-1]) + 1,
+            low * bands + int(where[0]),
+            low * bands + int(where[-1]) + 1,
             score,
         )

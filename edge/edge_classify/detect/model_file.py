@@ -33,6 +33,8 @@ class ModelInfo(BaseModel):
     """In the order of the network's outputs."""
     thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]]
     """The score that makes an event. A label without one, such as noise, never makes any."""
+    rivals: tuple[Annotated[tuple[str, ...], Field(min_length=2)], ...] = ()
+    """Sets of labels of which a call gets only one: the species of each animal group."""
     front_end: FrontEnd = FrontEnd()
     provenance: dict[str, JsonValue] = {}
     learned: Learned | None = None
@@ -59,6 +61,8 @@ class ModelInfo(BaseModel):
             raise ValueError("a label is repeated")
         if unknown := self.thresholds.keys() - set(self.labels):
             raise ValueError(f"thresholds for labels that it lacks: {', '.join(sorted(unknown))}")
+        if not all(set(labels) <= self.thresholds.keys() for labels in self.rivals):
+            raise ValueError("a label among its rivals has no threshold")
         if self.species_groups.keys() & set(self.labels):
             raise ValueError("a species has the name of a label")
         return self

@@ -1,6 +1,6 @@
 """From a trained network to an int8 model that carries its thresholds and its provenance."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from importlib.metadata import version
 
 import keras
@@ -13,6 +13,9 @@ from edge_classify_quantize.quantize import Quantized, quantize
 from edge_classify_train.dataset.dataset import Dataset
 from edge_classify_train.dataset.sampler import Sampler
 from edge_classify_train.evaluation.evaluate import NEGATIVE_CLASS
+from edge_classify_train.networks.catalogue import scores_each_cell
+from edge_classify_train.synth.recording import is_ultrasonic
+from edge_classify_train.training.inputs import groups_of_classes
 from edge_classify_train.training.job import Job
 from edge_classify_train.training.recipe import Recipe
 from edge_classify_train.training.validation import (
@@ -47,12 +50,26 @@ def export(
         name=job.out.stem,
         labels=dataset.labels,
         thresholds=dict.fromkeys(dataset.labels, DEFAULT_THRESHOLD),
+        rivals=_rivals(network, recipe, dataset),
         front_end=dataset.front_end,
         provenance=_provenance(job, recipe, dataset, training),
     )
     calibration = calibration_pictures(training, job.seed)
     pictures = (sample.picture for sample in fixed)
     return quantize(network, info, calibration, pictures, truth, choose_thresholds)
+
+
+def _rivals(network: keras.Model, recipe: Recipe, dataset: Dataset) -> tuple[tuple[str, ...], ...]:
+    """The labels of each animal group that has several. A softmax already chooses among them."""
+    if recipe.synthetic.shares or not (
+        scores_each_cell(network) and is_ultrasonic(dataset.front_end)
+    ):
+        return ()
+    by_group = defaultdict(list)
+    groups = groups_of_classes(dataset.split.train, dataset.labels)
+    for label, group in zip(dataset.labels, groups, strict=True):
+        by_group[group].append(label)
+    return tuple(tuple(labels) for group, labels in by_group.items() if group and len(labels) > 1)
 
 
 def _provenance(
