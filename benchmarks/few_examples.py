@@ -1,6 +1,6 @@
 """How well int8 models learn ESC-10 from a few examples, and how quiet they stay on other sound.
 
-    python benchmarks/few_examples.py [--recipe NAME] [--examples N] [--draws N]
+    python benchmarks/few_examples.py [--recipe NAME] [--examples N] [--draws N] [--chorus]
     python benchmarks/few_examples.py --manifest esc-10.csv
 
 Each draw takes N clips a class, fits a model as `edge-train fit` does, and tests it as
@@ -18,6 +18,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from chorus import laid_in_choruses
 
 from edge_classify.detect.detector import Detector
 from edge_classify.detect.model import Model
@@ -32,6 +33,7 @@ from edge_classify_train.training.job import Job
 from edge_classify_train.training.recipe import load_recipe
 
 ESC_10 = "karolpiczak/ESC-10"
+CHORUS_SOURCES = "rosuH/YSL", "rafaelmardojai/blanket"
 KINDS = {
     "animal": ["Dog bark", "Rooster"],
     "person": ["Baby cry", "Person sneeze"],
@@ -80,11 +82,12 @@ def one_draw(
     }
 
 
-def main() -> None:
+def main(scratch: Path) -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--recipe", default="few-examples")
     parser.add_argument("--examples", type=int, default=10)
     parser.add_argument("--draws", type=int, default=10)
+    parser.add_argument("--chorus", action="store_true", help="lay the clips in animal choruses")
     parser.add_argument("--manifest", type=Path)
     arguments = parser.parse_args()
     corpus = Path(os.environ["EDGE_CLASSIFY_TEST_AUDIO"]).resolve() / "corpus"
@@ -108,6 +111,9 @@ def main() -> None:
         "wildlife": entries(lambda row: row["kind"] == "audible" and row["source"] != ESC_10),
         "recorder noise": entries(lambda row: row["kind"] == "noise"),
     }
+    if arguments.chorus:
+        choruses = entries(lambda row: row["source"] in CHORUS_SOURCES)
+        clips = laid_in_choruses(clips, [each.path for each in choruses], scratch, seed=0)
     console.quiet = True
     draws = []
     for seed in range(arguments.draws):
@@ -118,4 +124,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder))

@@ -36,21 +36,26 @@ def left_of(*windows, thresholds=(0.5, 0.5, 0.5), step=125):
         ({4: (0.7, 0.6), 5: (0.6, 0.8)}, ["rat"]),
         ({4: (0.4, 0.9)}, ["rat"]),
         ({4: (0.6, 0.1), 9: (0.1, 0.9)}, ["mouse", "rat"]),
-        ({4: (0.4, 0.45)}, ["mouse", "rat"]),
+        ({4: (0.4, 0.45)}, ["rat"]),
+        ({3: (0.9, 0), 4: (0.35, 0.95), 5: (0.35, 0.9)}, ["mouse", "rat"]),
     ],
-    ids=["louder", "tie", "long call", "faint", "two calls", "both faint"],
+    ids=["louder", "tie", "long call", "faint", "two calls", "both faint", "next to it"],
 )
 def test_a_call_keeps_one_name(cells, left):
     assert left_of(cells) == [left]
 
 
 def test_a_rival_below_its_own_threshold_takes_no_event_away():
-    assert left_of({4: (0.6, 0.7)}, thresholds=(0.5, 0.9, 0.5)) == [["mouse", "rat"]]
+    assert left_of({4: (0.6, 0.7)}, thresholds=(0.5, 0.9, 0.5)) == [["mouse"]]
 
 
 def test_the_second_window_on_a_call_does_not_give_it_another_name():
     assert left_of({12: (0.55, 0.6)}, {4: (0.6, 0.45)}) == [["rat"], ["rat"]]
     assert left_of({12: (0.55, 0.6)}, {4: (0.6, 0.45)}, step=1000) == [["rat"], ["mouse"]]
+
+
+def test_a_doubtful_first_name_does_not_hide_a_sure_second_one():
+    assert left_of({12: (0.55, 0.5)}, {4: (0.5, 0.95)}) == [["mouse"], ["rat"]]
 
 
 @given(st.dictionaries(st.integers(0, 15), st.tuples(*[st.integers(0, 255)] * 3), min_size=1))

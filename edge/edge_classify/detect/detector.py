@@ -11,7 +11,6 @@ from edge_classify.detect.events import Event, EventTracker
 from edge_classify.detect.faint_events import FaintTracker
 from edge_classify.detect.model import Model
 from edge_classify.detect.network import ScoreMap
-from edge_classify.detect.rivals import Rivals
 from edge_classify.detect.spectrogram import Hop, StreamingSpectrogram
 from edge_classify.detect.windows import Window, Windower
 
@@ -39,7 +38,11 @@ class Detector:
         self._spectrogram = StreamingSpectrogram(sample_rate, info.front_end)
         self._windower = Windower(info.front_end)
         self._calls = CallCounter(info.front_end, self._spectrogram.column_s)
-        self._rivals = [Rivals(labels, info) for labels in info.rivals]
+        self._rivals = []
+        if info.rivals:  # Imported here, so that only such models pay for scipy.ndimage.
+            from edge_classify.detect.rivals import Rivals
+
+            self._rivals = [Rivals(labels, info) for labels in info.rivals]
         axes = info.front_end, self._spectrogram.column_s, sample_rate / 2
         self._trackers = {
             info.labels.index(label): EventTracker(label, threshold, *axes, model.feature_pool())

@@ -163,13 +163,11 @@ class EventTracker:
         if score < self._threshold:
             return None
         passed = scores >= self._cell_threshold
-        columns, bands = (
-            -(-n // cells) for n, cells in zip(window.picture.shape, scores.shape, strict=True)
-        )
+        cell_columns, cell_bands = -(-np.array(window.picture.shape) // scores.shape)
         heard = np.flatnonzero(passed.any(axis=0))
-        low, high = int(heard[0]), int(heard[-1]) + 1
-        level = window.picture[: window.columns, low * bands : high * bands]
-        passed = passed[:, low:high].repeat(bands, axis=1).repeat(columns, axis=0)
+        passed = passed[:, heard[0] : heard[-1] + 1].repeat(cell_bands, 1).repeat(cell_columns, 0)
+        first_band = int(heard[0] * cell_bands)
+        level = window.picture[: window.columns, first_band : first_band + passed.shape[1]]
         level = level * passed[: len(level), : level.shape[1]]
         peak = float(level.max(initial=0))
         if peak == 0:
@@ -185,7 +183,7 @@ class EventTracker:
         return _Box(
             start + int(when[0]),
             start + int(when[-1]) + 1,
-            low * bands + int(where[0]),
-            low * bands + int(where[-1]) + 1,
+            first_band + int(where[0]),
+            first_band + int(where[-1]) + 1,
             score,
         )

@@ -24,7 +24,7 @@ from edge_classify_train.dataset.calls import (
     likely_calls,
     sounds_in,
 )
-from edge_classify_train.dataset.example import Example, Mark
+from edge_classify_train.dataset.example import Example, Mark, holds
 
 _MAX_QUIET_WINDOWS = 8
 _LEAD_IN = 0.1
@@ -74,7 +74,8 @@ def cut(entry: Entry, front_end: FrontEnd, cache: Path) -> Cut:
     calls = likely_calls([sound for _, sounds in searched for sound in sounds])
     for piece, sounds in searched:
         found = tuple(Mark(str(whole), sound.box) for sound in sounds if sound in calls)
-        examples += _windows(entry, piece, found, front_end)
+        cover = _overlapping_windows if may_be_steady and front_end.view != "plain" else _windows
+        examples += cover(entry, piece, found, front_end)
     return Cut(examples and examples + quiet, digest.digest(), len(set(entry.calls) - met))
 
 
@@ -145,3 +146,13 @@ def _windows(
             start = min(max(0, at - round(_LEAD_IN * columns)), last)
             yield Example(entry, label, piece, start, marks)
             at = covered[label] = start + columns
+
+
+def _overlapping_windows(
+    entry: Entry, piece: Piece, marks: tuple[Mark, ...], front_end: FrontEnd
+) -> Iterator[Example]:
+    """Those of a whole clip that hold a sound. One of them may frame the named sound well."""
+    last, hop = max(0, piece.columns - front_end.columns), front_end.hop_columns
+    for start in sorted({min(at, last) for at in range(0, last + hop, hop)}):
+        if any(holds(start, front_end.columns, mark.box) for mark in marks):
+            yield Example(entry, entry.label, piece, start, marks)

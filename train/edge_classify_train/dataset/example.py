@@ -62,7 +62,7 @@ class Example:
         own = [
             box
             for label, box in self.marks
-            if label == self.label and _holds(self.first_column, columns, box)
+            if label == self.label and holds(self.first_column, columns, box)
         ]
         if own:
             box = own[rng.integers(len(own))]
@@ -80,7 +80,7 @@ class Example:
     def _masks(self, first: int, front_end: FrontEnd) -> dict[str, Mask]:
         masks: dict[str, Mask] = defaultdict(lambda: np.zeros(front_end.shape, bool))
         for label, box in self.marks:
-            if _holds(first, front_end.columns, box) and not is_negative(label):
+            if holds(first, front_end.columns, box) and not is_negative(label):
                 masks[label][_from_column(box, first).cells] = True
         return dict(masks)
 
@@ -91,7 +91,7 @@ def _from_column(box: Box, first: int) -> Box:
     )
 
 
-def _holds(first_column: int, columns: int, call: Box) -> bool:
+def holds(first_column: int, columns: int, call: Box) -> bool:
     """Whether a window has enough of a call to be named after it."""
     shared = min(call.end_column, first_column + columns) - max(call.first_column, first_column)
     return shared >= min(call.columns / 2, columns / 10)

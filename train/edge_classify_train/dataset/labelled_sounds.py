@@ -9,7 +9,7 @@ import numpy as np
 from edge_classify_train.data.split import evenly_spaced
 from edge_classify_train.dataset.example import Example
 
-_WINDOWS_OF_A_CLIP = 4
+_WINDOWS_OF_A_CLIP = 8
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,8 +13,7 @@ from edge_classify_train.dataset.sampler import Sampler
 from edge_classify_train.evaluation.metrics import Metrics
 from edge_classify_train.studies.study import Condition, Figures
 from edge_classify_train.training.recipe import Recipe
-from edge_classify_train.training.training_views import TrainingViews
-from edge_classify_train.training.transfer import Embedders, learn
+from edge_classify_train.training.transfer import Embedders, learn, views_of
 
 FEWEST = 3
 _TEST_SHARE = 0.3
@@ -85,7 +84,7 @@ class SunRuns:
             raise UserError(
                 "No group is left to test on. Add recordings of other animals or sites."
             )
-        views = TrainingViews(training, self.sampler, recipe)
+        views = views_of(training, self.sampler, recipe, self._embedders)
         return learn(views, self._embedders, recipe, seed).test(test), training
 
     def _recipe_for(self, condition: Condition) -> Recipe:

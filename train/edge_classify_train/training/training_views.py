@@ -11,37 +11,48 @@ from numpy.typing import ArrayLike, NDArray
 
 from edge_classify.detect.front_end import Picture
 from edge_classify.store.labels import is_negative
+from edge_classify_train.dataset.example import Example
 from edge_classify_train.dataset.labelled_sounds import LabelledSound
 from edge_classify_train.dataset.sampler import Sampler
 from edge_classify_train.synth.signals import one_of
 from edge_classify_train.training.loop import Batch
 from edge_classify_train.training.recipe import Recipe
 
+_AROUND_WEIGHT = 0.5  # Of a window around the examples, beside one of an example.
 _PLENTY = 20  # Examples in a class. A larger one gets fewer copies of each.
 
 
 class TrainingViews:
-    """Views are drawn by kind: each label, the user's noise, and synthetic background.
+    """Views are drawn by kind: each label, the user's noise, what lies `around` the examples in
+    their clips, and synthetic background.
 
-    The last two share the negative class, which comes after the labels. An example's fixed views
+    The last three share the negative class, which comes after the labels. An example's fixed views
     are the same in every run, so that studies embed them once.
     """
 
-    def __init__(self, sounds: Sequence[LabelledSound], sampler: Sampler, recipe: Recipe) -> None:
-        self.front_end, self._recipe = sampler.front_end, recipe
+    def __init__(
+        self,
+        sounds: Sequence[LabelledSound],
+        sampler: Sampler,
+        recipe: Recipe,
+        around: Sequence[Example] = (),
+    ) -> None:
+        self.front_end, self._recipe, self._around = sampler.front_end, recipe, around
         kinds = sorted({each.label for each in sounds}, key=lambda kind: (is_negative(kind), kind))
         self.labels = tuple(kind for kind in kinds if not is_negative(kind))
         self._by_kind = [[each for each in sounds if each.label == kind] for kind in kinds]
         noise = [x for each in sounds if is_negative(each.label) for x in each.windows]
-        self._sampler = replace(sampler, examples=noise, augmentation=recipe.effects)
+        self._sampler = replace(sampler, examples=[*noise, *around], augmentation=recipe.effects)
         self._synthetic = replace(sampler, examples=[])
-        weights = np.array([1] * len(kinds) + [recipe.background_weight])
+        window_count = sum(len(each.windows) for each in sounds)
+        around_weight = _AROUND_WEIGHT * len(around) * len(kinds) / max(1, window_count)
+        weights = np.array([1] * len(kinds) + [around_weight, recipe.background_weight])
         self._shares = weights / weights.sum()
         counts = [sum(self._view_count(each, len(own)) for each in own) for own in self._by_kind]
-        counts.append(recipe.backgrounds)
+        counts += [len(around), recipe.backgrounds]
         self.fixed_targets = self.targets(np.repeat(range(len(counts)), counts))
         # The chance of drawing each fixed view, such that each kind gets its share.
-        self.chances = np.repeat(self._shares / counts, counts)
+        self.chances = np.repeat(self._shares / np.maximum(counts, 1), counts)
 
     def targets(self, kinds: ArrayLike) -> NDArray[np.float32]:
         return np.eye(len(self.labels) + 1, dtype=np.float32)[np.minimum(kinds, len(self.labels))]
@@ -56,6 +67,7 @@ class TrainingViews:
                 rng = np.random.default_rng(place)
                 for window in islice(cycle(windows), len(windows), count):
                     yield self._sampler.sample(window, None, rng).picture
+        yield from (window.shown(self.front_end) for window in self._around)
         rng = np.random.default_rng(0)
         for _ in range(self._recipe.backgrounds):
             scene = self._synthetic.scene(self._synthetic.draw_source(None, rng), rng)
@@ -68,6 +80,8 @@ class TrainingViews:
     def _fresh_view(self, rng: Generator) -> tuple[int, Picture]:
         kind = int(rng.choice(len(self._shares), p=self._shares))
         if kind == len(self._by_kind):
+            return kind, self._sampler.sample(one_of(rng, self._around), None, rng).picture
+        if kind > len(self._by_kind):
             return kind, self._synthetic.draw(None, rng).picture
         window = one_of(rng, one_of(rng, self._by_kind[kind]).windows)
         return kind, self._sampler.sample(window, None, rng).picture

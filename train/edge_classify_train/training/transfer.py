@@ -24,6 +24,7 @@ from edge_classify_train.networks.fused import with_fused_batch_norm
 from edge_classify_train.networks.head import build_head, solve_linear, with_head
 from edge_classify_train.training.job import Job
 from edge_classify_train.training.loop import Batch, History, train
+from edge_classify_train.training.named_windows import split_from_background
 from edge_classify_train.training.recipe import Recipe
 from edge_classify_train.training.schedule import Schedule
 from edge_classify_train.training.training_views import TrainingViews
@@ -85,7 +86,7 @@ def fit_on_backbone(
     sounds = labelled_sounds(training.examples, recipe.max_examples, job.seed)
     held_groups = {entry.group for entry in dataset.split.validation}
     kept = [each for each in sounds if each.group not in held_groups]
-    views = TrainingViews(kept, training, recipe)
+    views = views_of(kept, training, recipe, embedder_for)
     held = [each for each in sounds if each.group in held_groups and each.label in views.labels]
     first = None
     if held and recipe.transfer:
@@ -99,12 +100,22 @@ def fit_on_backbone(
     console.print(
         f"Learning from all {len(sounds)} examples, at most {recipe.max_examples} a class."
     )
-    views = TrainingViews(sounds, training, recipe)
+    views = views_of(sounds, training, recipe, embedder_for)
     checkpoint = job.checkpoint(dataset.fingerprint, recipe)
     epochs = first.history.best_epoch if first else None
     last = learn(views, embedder_for, recipe, job.seed, epochs, checkpoint)
     network = for_export(with_head(last.embedder.backbone, last.head))
     return network, (first if first and not recipe.tuning else last).history
+
+
+def views_of(
+    sounds: Sequence[LabelledSound], sampler: Sampler, recipe: Recipe, embedder_for: Embedders
+) -> TrainingViews:
+    """What to learn from. With pretrained weights, long clips are narrowed to their sound."""
+    if not recipe.transfer:
+        return TrainingViews(sounds, sampler, recipe)
+    named, around = split_from_background(sounds, embedder_for(recipe), sampler.front_end)
+    return TrainingViews(named, sampler, recipe, around)
 
 
 def learn(

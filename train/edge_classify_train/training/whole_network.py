@@ -63,7 +63,8 @@ def starting_network(recipe: Recipe, dataset: Dataset) -> keras.Model:
     network = build_network(recipe.network, shape, label_count, features=recipe.species_weight > 0)
     is_like_bundled = (recipe.network, dataset.front_end) == (NetworkChoice(), FrontEnd())
     if recipe.weights or (recipe.transfer and is_like_bundled):
-        console.print(f"Starting from {recipe.weights or 'the bundled model'}.")
+        bundled = "the bundled model's rehearsal" if recipe.rehearsal else "the bundled model"
+        console.print(f"Starting from {recipe.weights or bundled}.")
         path = recipe.weights or (REHEARSED_WEIGHTS if recipe.rehearsal else BUNDLED_WEIGHTS)
         if recipe.synthetic.shares:
             load_weights(network, path)
