@@ -17,9 +17,9 @@ RATE = 250_000
 model = cache(Model.load)
 
 
-def detect(*parts, rate=RATE):
+def detect(*parts, rate=RATE, **options):
     """Each part is samples, or a number of frames that were not recorded."""
-    detector, events = Detector(model(), rate), []
+    detector, events = Detector(model(), rate, **options), []
     for part in parts:
         events += detector.skip(part) if isinstance(part, int) else detector.feed(part)
     return sorted(events + detector.finish(), key=lambda event: (event.offset_s, event.label))
@@ -54,6 +54,12 @@ def test_a_bat_and_a_mouse_in_one_second_are_two_events_with_their_own_bands():
 @given(st.lists(st.integers(0, len(night())), max_size=40))
 def test_block_size_changes_nothing(cuts):
     assert detect(*np.split(night(), sorted(cuts))) == detect(night())
+
+
+@pytest.mark.parametrize("hops", [2, 12, 100])
+def test_taking_several_hops_at_once_changes_nothing(hops):
+    parts = add_bat(noise(13), 0.3, 12.5), 3 * RATE, night()
+    assert detect(*parts, hops_at_once=hops) == detect(*parts)
 
 
 @pytest.mark.parametrize(("gain", "offset"), [(0.01, 0), (15, 0), (1, 0.2)])

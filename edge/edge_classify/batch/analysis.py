@@ -18,6 +18,8 @@ from edge_classify.recorders.reading import read_recording
 from edge_classify.recorders.recording import Recording
 from edge_classify.store.analyses import Detection
 
+_HOPS_AT_ONCE = 12
+
 
 @dataclass(frozen=True, slots=True)
 class Task:
@@ -94,7 +96,10 @@ def _has_changed(recording: Recording, checksum: int | None) -> bool:
 def analyse(recording: Recording, model: Model) -> Analysis:
     assert recording.sample_rate and recording.channels
     rate, channels = recording.sample_rate, range(recording.channels)
-    detectors = {channel: Detector(model, rate, keep_faint=True) for channel in channels}
+    detectors = {
+        channel: Detector(model, rate, keep_faint=True, hops_at_once=_HOPS_AT_ONCE)
+        for channel in channels
+    }
     hearing = Hearing(rate, model.info.front_end.min_sample_rate, recording.low_pass_hz)
     analysis = Analysis()
     blocks = hearing.checking(_readable_blocks(recording, analysis))

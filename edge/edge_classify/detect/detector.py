@@ -19,7 +19,8 @@ class Detector:
     """Finds the events in one channel. Each method returns those that have just ended.
 
     `on_window` is told the start, in seconds, and the scores of every window. With `keep_faint`,
-    events somewhat below the threshold collect in `faint_events`.
+    events somewhat below the threshold collect in `faint_events`. With more `hops_at_once`, events
+    come later and are the same, and each stage finds its code and data still in the cache.
     """
 
     def __init__(
@@ -29,6 +30,7 @@ class Detector:
         on_window: Callable[[float, ScoreMap], None] | None = None,
         *,
         keep_faint: bool = False,
+        hops_at_once: int = 1,
     ) -> None:
         info = model.info
         self._on_window = on_window
@@ -37,7 +39,9 @@ class Detector:
         self._front_end = info.front_end
         self._spectrogram = StreamingSpectrogram(sample_rate, info.front_end)
         self._windower = Windower(info.front_end)
-        self._calls = CallCounter(info.front_end, self._spectrogram.column_s)
+        self._calls = CallCounter(info.front_end, self._spectrogram.column_s, hops_at_once)
+        self._hops_at_once = hops_at_once
+        self._waiting: list[Hop] = []
         self._rivals = []
         if info.rivals:  # Imported here, so that only such models pay for scipy.ndimage.
             from edge_classify.detect.rivals import Rivals
@@ -69,7 +73,12 @@ class Detector:
 
     def feed_hops(self, hops: Iterable[Hop]) -> list[Event]:
         """Take sound that is already a spectrogram."""
-        return self._score(self._windower.feed(self._calls.keeping(hops)))
+        events: list[Event] = []
+        for hop in hops:
+            self._waiting.append(hop)
+            if len(self._waiting) == self._hops_at_once:
+                events += self._score_waiting()
+        return events
 
     def skip(self, frames: int) -> list[Event]:
         """Let time pass that was not recorded."""
@@ -78,6 +87,7 @@ class Detector:
     def finish(self) -> list[Event]:
         """Analyse what is left of the last window, and end the stream."""
         events = self.feed_hops(self._spectrogram.finish())
+        events += self._score_waiting()
         events += self._score(self._windower.finish())
         for tracker in self._trackers.values():
             events += map(self._completed, tracker.close())
@@ -88,6 +98,10 @@ class Detector:
     def _completed(self, event: Event) -> Event:
         counted = self._calls.counted(event)
         return self._namer.named(counted) if self._namer else counted
+
+    def _score_waiting(self) -> list[Event]:
+        hops, self._waiting = self._waiting, []
+        return self._score(list(self._windower.feed(self._calls.keeping(hops))))
 
     def _score(self, windows: Iterable[Window]) -> list[Event]:
         events: list[Event] = []
