@@ -52,7 +52,7 @@ def census_of(split: Split, left_out: Sequence[LeftOut]) -> Census:
         _, validated, tested = counts = [_count(label, part) for part in parts]
         rows.append((label, *(" / ".join(map(str, each)) for each in counts)))
         if not (validated.examples or is_negative(label)):
-            lacking["No group to spare for validation, so the threshold is a default"].append(label)
+            lacking["No group to spare for validation, so its own calls do not set the threshold"].append(label)
         if not tested.examples:
             lacking[_UNTESTED].append(label)
         elif _trial_count(label, split.test) < _ENOUGH_TO_TEST:

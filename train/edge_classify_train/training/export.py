@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import JsonValue
 
+from edge_classify.detect.front_end import Picture
 from edge_classify.detect.model_file import ModelInfo
 from edge_classify_quantize.quantize import Quantized, quantize
 from edge_classify_train.dataset.dataset import Dataset
@@ -23,6 +24,7 @@ from edge_classify_train.training.validation import (
     FixedSamples,
     calibration_pictures,
     choose_threshold,
+    quiet_threshold,
 )
 
 
@@ -39,10 +41,21 @@ def export(
     truth = np.array([[label in sample.calls for label in dataset.labels] for sample in fixed])
     windows = Counter(example.label for example in validation.examples)
 
+    def best_score(picture: Picture) -> float:
+        return float(network.predict_on_batch(picture[None, ..., None]).max())
+
+    # The bundled model's labels are groups, and a softmax already chooses one label.
+    names_ultrasonic_species = (
+        is_ultrasonic(dataset.front_end)
+        and scores_each_cell(network)
+        and not recipe.synthetic.shares
+    )
+    least = quiet_threshold(best_score, validation, job.seed) if names_ultrasonic_species else 0
+
     def choose_thresholds(scores: NDArray[np.float32]) -> dict[str, float]:
         return {
             label: recipe.threshold_of(label)
-            or choose_threshold(scores[:, index], truth[:, index], windows[label])
+            or max(least, choose_threshold(scores[:, index], truth[:, index], windows[label]))
             for index, label in enumerate(dataset.labels)
         }
 
@@ -50,7 +63,7 @@ def export(
         name=job.out.stem,
         labels=dataset.labels,
         thresholds=dict.fromkeys(dataset.labels, DEFAULT_THRESHOLD),
-        rivals=_rivals(network, recipe, dataset),
+        rivals=_rivals(dataset) if names_ultrasonic_species else (),
         front_end=dataset.front_end,
         provenance=_provenance(job, recipe, dataset, training),
     )
@@ -59,12 +72,8 @@ def export(
     return quantize(network, info, calibration, pictures, truth, choose_thresholds)
 
 
-def _rivals(network: keras.Model, recipe: Recipe, dataset: Dataset) -> tuple[tuple[str, ...], ...]:
-    """The labels of each animal group that has several. A softmax already chooses among them."""
-    if recipe.synthetic.shares or not (
-        scores_each_cell(network) and is_ultrasonic(dataset.front_end)
-    ):
-        return ()
+def _rivals(dataset: Dataset) -> tuple[tuple[str, ...], ...]:
+    """The labels of each animal group that has several."""
     by_group = defaultdict(list)
     groups = groups_of_classes(dataset.split.train, dataset.labels)
     for label, group in zip(dataset.labels, groups, strict=True):

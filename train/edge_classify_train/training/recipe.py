@@ -74,7 +74,7 @@ class _WholeNetwork(Section):
     """The share of each batch that repeats samples which lately raised false alarms."""
     reuse: int = Field(default=1, ge=1, le=32)
     """How often each sample is trained on. More suits a GPU that would wait for samples."""
-    false_alarm_weight: float = Field(default=4, gt=0, le=100)
+    false_alarm_weight: float = Field(default=8, gt=0, le=100)
     species_weight: float = Field(default=0, ge=0, le=100)
     """Of a second loss, which keeps synthetic species apart in the model's features."""
     keep_weights: bool = False

@@ -24,7 +24,7 @@ from edge_classify_train.training.recipe import Recipe
 from edge_classify_train.training.schedule import Schedule
 
 _WEIGHT_DECAY = 0.03
-_CONFUSION = 0.5
+_CONFUSION = 0.25
 
 
 class Trainer:

@@ -1,7 +1,7 @@
 """The fixed samples that stop training, set thresholds and check the int8 model."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,6 +14,9 @@ from edge_classify_train.dataset.sampler import Sampler
 DEFAULT_THRESHOLD = 0.5
 _CANDIDATES = np.arange(15, 96, 5) / 100
 _SAMPLES_OF_CLASS = 32, 200  # At least and at most.
+_WINDOWS_OF_A_SPECIES = 10
+_FALSE_ALARM_SHARE = 0.01
+_HIGHEST_FOR_QUIET = 0.7  # A class may itself be like a synthetic sound.
 _CALIBRATION_PICTURES = 400
 _VIEWS_OF_CLASS, _CALIBRATION_VIEWS = 8, 48  # Backbones are slow.
 
@@ -65,3 +68,14 @@ def choose_threshold(scores: NDArray[np.float32], truth: NDArray[np.bool_], wind
     error = np.sqrt(f1.max() * (1 - f1.max()) / windows + 1 / windows**2)
     good = _CANDIDATES[f1 >= f1.max() - error]
     return float(good[np.abs(good - DEFAULT_THRESHOLD).argmin()])
+
+
+def quiet_threshold(best_score: Callable[[Picture], float], sampler: Sampler, seed: int) -> float:
+    """The lowest at which few windows of the sampler's synthetic animals and machines pass.
+
+    A small library holds too few negatives to show how often a model fires on other sounds.
+    """
+    synthetic, rng = replace(sampler, examples=[]), np.random.default_rng(seed)
+    count = _WINDOWS_OF_A_SPECIES * len(sampler.synthetic)
+    scores = [best_score(synthetic.draw(None, rng).picture) for _ in range(count)]
+    return min(round(float(np.quantile(scores, 1 - _FALSE_ALARM_SHARE)), 2), _HIGHEST_FOR_QUIET)
