@@ -24,12 +24,12 @@ from pathlib import Path
 
 import yaml
 from sklearn.model_selection import StratifiedGroupKFold
+from starter_folds import REHEARSED
 
 from edge_classify.detect.model import Model
 from edge_classify_train.data.library import Entry
 from edge_classify_train.data.loading import load_library
 from edge_classify_train.evaluation.evaluate import Outcome, evaluate, metrics_of
-from edge_classify_train.networks.weights import REHEARSED_WEIGHTS
 
 FOLDS = 3
 RODENTS = {"Mus": "mouse", "Rattus": "rat"}
@@ -115,7 +115,7 @@ def show(title: str, classes: list[str], outcomes: list[Outcome]) -> None:
 def measure(entries: list[Entry], folder: Path) -> None:
     learnable = [entry for entry in entries if not entry.evaluate_only]
     outcomes, recipe = [], folder / "recipe.yaml"
-    recipe.write_text(yaml.safe_dump({"weights": str(REHEARSED_WEIGHTS)}))
+    recipe.write_text(yaml.safe_dump({"weights": str(REHEARSED)}))
     for number, tested in enumerate(folds_of(learnable), 1):
         manifest = write_manifest(folder / f"fold{number}.csv", learnable, tested)
         path = manifest.with_suffix(".tflite")

@@ -8,8 +8,6 @@ from pathlib import Path
 import yaml
 from starter_trials import Trials
 
-from edge_classify_train.networks.weights import REHEARSED_WEIGHTS
-
 FOLDS = {
     1: "ryo-67/bushwick-nightcrawlers YvesBas/Tadarida-L YvesBas/Tadarida-D jmears63/batogram "
     "uw-echospace/EcoAcousticAI rosuH/YSL",
@@ -19,10 +17,12 @@ FOLDS = {
     "paddygoat/ultrasonic_classifier joekbullard/bat-acoustic-tools NickleDave/evfuncs "
     "rafaelmardojai/blanket",
 }
+REHEARSED = Path(__file__).resolve().with_name("starter.rehearsed.npz")
+"""The bundled model's weights before it heard any real sound."""
 FOLD_RECIPE = {
     "method": "starter",
     "rehearsal": None,
-    "weights": str(REHEARSED_WEIGHTS),
+    "weights": str(REHEARSED),
     "synthetic": {"species": 1500},
     "schedule": {"epochs": 2, "steps_per_epoch": 175, "learning_rate": 0.001},
     "workers": 1,

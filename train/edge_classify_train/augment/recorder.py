@@ -10,8 +10,7 @@ from edge_classify_train.augment.hiss import TINY
 from edge_classify_train.augment.scene import Mask, Scene
 from edge_classify_train.augment.transform import Probability, Range, Sounds, Transform
 
-_HARMONICS = (3, 5, 7, 9, 11)
-_SPLATTER_DB = -65, -30  # In each band.
+_HARMONICS = (3, 5, 7)
 _SEGMENT_S = 0.065
 _LEAST_SHARE_FOR_RHYTHM = 0.2
 _ONLY_ITS_PEAK = 0.25
@@ -19,7 +18,7 @@ _RAT_HZ = 35_000, 80_000
 
 
 class Overload(Transform):
-    """Clipping: the loudest moments are flattened, and gain noise and folded odd harmonics."""
+    """Clipping: the loudest moments are flattened, and gain odd harmonics that fold back."""
 
     probability: Probability = 0.1
     excess_db: Range = (2, 25)
@@ -36,7 +35,6 @@ class Overload(Transform):
                 hz = number * (edges_hz[:-1] + part * np.diff(edges_hz))
                 folded = np.searchsorted(edges_hz, fold_hz - np.abs(hz % (2 * fold_hz) - fold_hz))
                 spread[np.arange(bands), (folded - 1).clip(0)] += number**-3
-        spread += 10 ** (rng.uniform(*_SPLATTER_DB) / 10)
         harmonics = (scene.calls * kept * (1 - kept**0.5) ** 2) @ spread[:, :bands]
         return replace(scene, calls=scene.calls * kept + harmonics)
 
@@ -87,8 +85,7 @@ class ShortClip(Transform):
         if may_be_one_call and rng.random() < self.tight:
             run = np.cumsum(np.diff(loudness > 0.01 * loudness[centre], prepend=False))
             call = columns[run == run[centre]]
-            is_rodent = "bat" not in scene.marks and _pitch_hz(scene, centre) > _RAT_HZ[0]
-            if rng.random() < _ONLY_ITS_PEAK and is_rodent:
+            if rng.random() < _ONLY_ITS_PEAK and _pitch_hz(scene, centre) > _RAT_HZ[0]:
                 call = call[np.abs(call - centre) <= rng.integers(3)]
             before, after = rng.integers(rng.choice([1, 1, 2, 6]), size=2)
             kept = (columns >= call[0] - before) & (columns <= call[-1] + after)

@@ -12,8 +12,6 @@ from edge_classify.errors import UserError
 
 BUNDLED_WEIGHTS = Path(__file__).with_name("starter.npz")
 """Those from which the bundled int8 model was made."""
-REHEARSED_WEIGHTS = Path(__file__).with_name("starter.rehearsed.npz")
-"""The bundled model's before it heard any real sound. A further rehearsal goes on from them."""
 
 
 def save_weights(network: keras.Model, path: Path) -> None:

@@ -43,7 +43,7 @@ def _repertoire(rng: Generator, draw: Callable[[], CallType]) -> list[CallType]:
 
 
 def house_mouse(rng: Generator, seconds: float) -> Wave:
-    calls = _repertoire(rng, lambda: draw_call_type(rng, (48, 105), (6, 130), vibrato_chance=0.05))
+    calls = _repertoire(rng, lambda: draw_call_type(rng, (48, 95), (7, 130), vibrato_chance=0.05))
     return bouts(rng, seconds, calls, (25, 200))
 
 

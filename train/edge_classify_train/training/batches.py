@@ -13,7 +13,7 @@ from edge_classify_train.synth.signals import one_of
 
 _SEARCH_EVERY_STEPS = 3
 _SEARCHES_KEPT = 20
-_SAMPLES_KEPT = 50_000  # One that comes back soon is remembered, and teaches little.
+_DRAWS_KEPT = 200
 
 
 class Batches:
@@ -29,7 +29,7 @@ class Batches:
         self.draw_size = math.ceil(max(1, round(size * (1 - hard_share))) / reuse)
         self._hard_count = max(0, size - self.draw_size * reuse)
         self._score, self._reuse = score, reuse
-        self._earlier = deque[Arrays](maxlen=_SAMPLES_KEPT // self.draw_size if reuse > 1 else 1)
+        self._earlier: deque[Arrays] = deque(maxlen=_DRAWS_KEPT if reuse > 1 else 1)
 
     def of_epoch(self, draws: Iterable[Arrays], rng: Generator) -> Iterator[Arrays]:
         """Hard negatives last one epoch, so without `reuse` a resumed run has the same batches."""

@@ -14,12 +14,7 @@ from edge_classify_train.dataset.dataset import Dataset
 from edge_classify_train.dataset.sampler import Sampler
 from edge_classify_train.networks.catalogue import build_network, for_export
 from edge_classify_train.networks.choice import NetworkChoice
-from edge_classify_train.networks.weights import (
-    BUNDLED_WEIGHTS,
-    REHEARSED_WEIGHTS,
-    load_weights,
-    save_weights,
-)
+from edge_classify_train.networks.weights import BUNDLED_WEIGHTS, load_weights, save_weights
 from edge_classify_train.training.inputs import groups_of_classes, sampler_of
 from edge_classify_train.training.job import Job
 from edge_classify_train.training.loop import History
@@ -63,9 +58,8 @@ def starting_network(recipe: Recipe, dataset: Dataset) -> keras.Model:
     network = build_network(recipe.network, shape, label_count, features=recipe.species_weight > 0)
     is_like_bundled = (recipe.network, dataset.front_end) == (NetworkChoice(), FrontEnd())
     if recipe.weights or (recipe.transfer and is_like_bundled):
-        bundled = "the bundled model's rehearsal" if recipe.rehearsal else "the bundled model"
-        console.print(f"Starting from {recipe.weights or bundled}.")
-        path = recipe.weights or (REHEARSED_WEIGHTS if recipe.rehearsal else BUNDLED_WEIGHTS)
+        console.print(f"Starting from {recipe.weights or 'the bundled model'}.")
+        path = recipe.weights or BUNDLED_WEIGHTS
         if recipe.synthetic.shares:
             load_weights(network, path)
         else:

@@ -1,12 +1,12 @@
-# One more round for the bundled model: edge-train fit CORPUS --recipe starter --out starter.tflite
-# Each round takes a new --seed. With 'transfer: false' it is the first, from random weights.
+# Rebuilds the bundled model: edge-train fit CORPUS --recipe starter --out starter.tflite
 method: starter
 label_column: kind
 noise_labels: [audible]
 front_end: {}
 split: {validation: 0, test: 0}
+transfer: false
 synthetic:
-  species: 9000
+  species: 7000
   shares: {small_mammal: 0.75, bat: 0.6, insect: 0.85}
 augmentation:
   protocol: field+CHORUS
@@ -15,18 +15,18 @@ augmentation:
   solo: {probability: 0.12}
   air_absorption: {distance_m: [0, 12]}
   echoes: {probability: 0.2}
-  overload: {probability: 0.15}
+  overload: {probability: 0.12}
   mix: {probability: 0.75, snr_db: [16, 55]}
   file_start: {probability: 0.5}
   chorus: {probability: 0.1, snr_db: [18, 50]}
-  short_clip: {probability: 0.22}
+  short_clip: {probability: 0.2}
   trigger_gaps: {probability: 0.04}
-rehearsal: {epochs: 28, steps_per_epoch: 500, batch_size: 64, learning_rate: 0.004, cosine_decay: true}
-schedule: {epochs: 7, steps_per_epoch: 500, batch_size: 64, learning_rate: 0.001, cosine_decay: true}
+rehearsal: {epochs: 27, steps_per_epoch: 500, batch_size: 64, learning_rate: 0.006, cosine_decay: true}
+schedule: {epochs: 7, steps_per_epoch: 500, batch_size: 64, learning_rate: 0.0015, cosine_decay: true}
 reuse: 2
 workers: 2
 hard_share: 0.125
-false_alarm_weight: 3
+false_alarm_weight: 2
 species_weight: 0.15
 keep_weights: true
 thresholds: {small_mammal: 0.5, bat: 0.5, insect: 0.6}
