@@ -131,13 +131,13 @@ class Week:
                 for fault in faults
             )
         ]
-        self.readings = []
+        self.readings, self.harmless = [], []
         self.is_cut_short = False
 
     def run(self):
         replay = self.replay
         for at_s in self.passes_s:
-            replay.at(at_s, sound=self.bat).at(at_s + 10, sound=self.hiss)
+            replay.at(at_s, self._play_the_bat).at(at_s + 10, sound=self.hiss)
         for fault in self.faults:
             self._plan(fault)
         for hour in range(1, self.hours + 1):
@@ -149,6 +149,12 @@ class Week:
                     return
                 self._stay_off(fault)
         replay.run(3600 * self.hours - replay.elapsed_s)
+
+    def _play_the_bat(self):
+        """From its beginning, wherever a stall has left the loop of sound."""
+        self.replay.sound = self.bat
+        if self.replay.capture:
+            self.replay.capture.position = 0
 
     def _plan(self, fault):
         replay, kind = self.replay, fault.kind
@@ -174,7 +180,7 @@ class Week:
             for at_s in (0, 10, 20):
                 replay.at(fault.start_s + at_s, lambda: replay.lose(2, flagged=kind == "overrun"))
         elif kind == "disk full":
-            during(self._fill_the_disk, (self.disk / "filler").unlink)
+            during(self._fill_the_disk, lambda: self._free_the_disk(fault))
         elif kind == "database locked":
             during(self._lock, self._unlock)
         elif kind.startswith("links"):
@@ -201,6 +207,13 @@ class Week:
             while filler.write(bytes(100_000)):
                 pass
 
+    def _free_the_disk(self, fault):
+        """While SQLite's log has room of its own, a full disk stops no write, and is no fault."""
+        [last] = self.replay.rows("SELECT max(start_time) AS time FROM current_events")
+        if last["time"] and _seconds(last["time"]) > fault.end_s - PASS_EVERY_S:
+            self.harmless.append(fault)
+        (self.disk / "filler").unlink()
+
     def _lock(self):
         self.replay.waits_for_storage = False
         self._other = sqlite3.connect(self.replay.settings.out / "detections.sqlite", timeout=60)
@@ -216,7 +229,7 @@ class Week:
 
     def _end_of_hour(self):
         self._tell_servers("up")
-        status = Path("/proc/self/status").read_text().partition("VmRSS:")[2]
+        status = Path("/proc/self/status").read_text().partition("RssAnon:")[2]
         sounds = sum(each.nbytes for each in [self.hiss, self.bat, *self.sounds.values()])
         memory_mb = (int(status.split()[0]) * 1024 - sounds) / 1e6
         self.readings.append((memory_mb, len(list(Path("/proc/self/fd").iterdir()))))
@@ -283,6 +296,7 @@ def judge_messages(week, by_link, mails):
         for fault in week.faults
         if fault.kind in [*STATES, "disk full", "database locked"]
         and fault.end_s - fault.start_s > DEAF_AFTER_S + 20
+        and fault not in week.harmless
     ]
     for link, bodies in by_link.items():
         unique = {body["id"]: body for body in bodies}.values()
@@ -328,7 +342,7 @@ def judge_memory(week):
     daily = " ".join(f"{mb:.1f}" for mb in memory_mb[23::24])
     yield (
         max(memory_mb) - memory_mb[0] <= MEMORY_TOLERANCE_MB and max(files) <= files[0] + 3,
-        f"resident MB, less the test sounds: {memory_mb[0]:.1f} after an hour, then "
+        f"anonymous MB, less the test sounds: {memory_mb[0]:.1f} after an hour, then "
         f"{min(memory_mb):.1f} to {max(memory_mb):.1f} (daily: {daily}); "
         f"{min(files)} to {max(files)} open files",
     )
@@ -362,6 +376,7 @@ def main():
     findings += judge_memory(week)
     print(f"{week.hours} h at {RATE // 1000} kHz, in {time.process_time():.0f} s of processor time")
     print("Faults:", json.dumps(Counter(fault.kind for fault in week.faults)))
+    print(f"Full disks on which every event was still stored at once: {len(week.harmless)}")
     for is_met, finding in findings:
         print(f"{'ok' if is_met else 'FAILED':<8}{finding}")
     sys.exit(not all(is_met for is_met, _ in findings))
