@@ -14,6 +14,7 @@ from edge_classify_train.data.library import Entry, LeftOut
 from edge_classify_train.data.split import Split, examples_in
 
 _ENOUGH_TO_TEST = 10
+_UNVALIDATED = "No group to spare for validation, so its own calls do not set the threshold"
 _UNTESTED = "Not tested, as no group is held out (add other animals or sites)"
 
 
@@ -52,7 +53,7 @@ def census_of(split: Split, left_out: Sequence[LeftOut]) -> Census:
         _, validated, tested = counts = [_count(label, part) for part in parts]
         rows.append((label, *(" / ".join(map(str, each)) for each in counts)))
         if not (validated.examples or is_negative(label)):
-            lacking["No group to spare for validation, so its own calls do not set the threshold"].append(label)
+            lacking[_UNVALIDATED].append(label)
         if not tested.examples:
             lacking[_UNTESTED].append(label)
         elif _trial_count(label, split.test) < _ENOUGH_TO_TEST:
