@@ -8,6 +8,7 @@ Each draw takes N clips a class, fits a model as `edge-train fit` does, and test
 hears the corpus's birds, frogs, crickets and ultrasonic field noise, none of which is a class.
 The corpus is corpus/ under EDGE_CLASSIFY_TEST_AUDIO. A draw takes half a minute with the slim
 network and two with ResNet50. `--manifest` only lists the clips, for `edge-train experiment`.
+`--chorus` first lays each clip in a longer stretch of that wildlife.
 """
 
 import argparse
