@@ -107,7 +107,7 @@ def test_the_census_says_which_classes_cannot_be_tested_honestly(tmp_path):
     dataset = dataset_of(class_folders(tmp_path, {"up": 3, "down": 12, "flat": 70}))
     cautions = "\n".join(census_of(dataset.split, []).cautions)
     for expected in (
-        "is a default: up.",
+        "set the threshold: up.",
         "sites): up.",
         "trials): down.",
         "each file counts as one",
