@@ -4,8 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import soundfile
-from starter_audio import read_at
+from starter_audio import read_at, write
 
 from edge_classify_train.data.library import Entry
 
@@ -26,14 +25,13 @@ def laid_in_choruses(
         rng, sound = np.random.default_rng([seed, number]), read_at(clip.path, RATE)
         mixed = np.zeros(max(len(sound), round(rng.uniform(*LENGTH_S) * RATE)))
         for index in rng.choice(len(choruses), CHORUSES_AT_ONCE, replace=False):
-            stretch = choruses[index][rng.integers(len(choruses[index]) - len(mixed)) :][
-                : len(mixed)
-            ]
+            start = rng.integers(len(choruses[index]) - len(mixed))
+            stretch = choruses[index][start : start + len(mixed)]
             mixed += stretch / stretch.std()
         energy = np.cumsum(np.square(sound, dtype=float))
         loudest = (energy[RATE // 2 :] - energy[: -RATE // 2]).max() / (RATE // 2)
         gain = mixed.std() / loudest**0.5 * 10 ** (rng.uniform(*LEVEL_DB) / 20)
         mixed[rng.integers(len(mixed) - len(sound) + 1) :][: len(sound)] += gain * sound
         laid.append(replace(clip, path=folder / f"{number}.wav"))
-        soundfile.write(laid[-1].path, mixed * (0.9 / np.abs(mixed).max()), RATE, "PCM_16")
+        write(laid[-1].path, mixed, RATE)
     return laid

@@ -45,10 +45,8 @@ def test_the_bundled_model_is_small_and_says_what_it_is():
 def test_a_model_of_format_1_opens_whole():
     stored = json.loads(FORMAT_1)
     del stored["format_version"]
-    assert (
-        Model.from_bytes(described()).info.model_dump(mode="json", exclude={"learned", "rivals"})
-        == stored
-    )
+    opened = Model.from_bytes(described()).info.model_dump(mode="json", exclude={"learned"})
+    assert opened == stored | {"rivals": []}
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from edge_classify.detect.model_file import ModelInfo
 from edge_classify.detect.network import TOP_SCORE, ScoreMap
 from edge_classify.detect.windows import Window
 
-_CLEAR_LEAD = 0.15  # Scores of one call in two windows commonly differ by less.
+_CLEAR_LEAD = 0.15  # Allows for one call scoring differently in its two windows.
 
 
 class _Patch(NamedTuple):
