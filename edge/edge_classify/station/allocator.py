@@ -4,6 +4,13 @@ import ctypes
 import platform
 
 _LIBRARY = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_ARENA_MAX = -8
+
+
+def use_one_heap() -> None:
+    """Call before threads start. Each would get its own, whose free end is never given back."""
+    if _LIBRARY:
+        _LIBRARY.mallopt(_M_ARENA_MAX, 1)
 
 
 def release_freed_memory() -> None:

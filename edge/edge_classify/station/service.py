@@ -18,6 +18,7 @@ from edge_classify.config.zones import zone_name
 from edge_classify.detect.model import Model
 from edge_classify.errors import UserError
 from edge_classify.station.alerts import Alerter, AlertState, labels_of_rules
+from edge_classify.station.allocator import use_one_heap
 from edge_classify.station.clock import Clock, SystemClock
 from edge_classify.station.given_time import best_date
 from edge_classify.station.links.opening import open_links
@@ -75,6 +76,7 @@ def assemble(
 
     A station that can send messages starts even if it cannot store results, so that it can say so.
     """
+    use_one_heap()
     rules, links = labels_of_rules(settings.alerts, model), open_links(settings.alerts)
     outbox = Outbox(list(links))
     senders = [OutboxSender(outbox, destination, send) for destination, send in links.items()]
