@@ -1,8 +1,10 @@
 import csv
+import random
 
 import pytest
 from click.testing import CliRunner
 from distributed import LocalCluster
+from tornado.ioloop import PeriodicCallback
 
 from edge_classify_train.cli.main import main
 from edge_classify_train.studies.macisaac import with_relative_change
@@ -64,6 +66,8 @@ def test_four_studies_run_and_a_cluster_resumes_them_to_the_same_figures(tmp_pat
     written = [path.stat().st_mtime_ns for path in kept]
     local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
     with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **local) as cluster:
+        drawing = PeriodicCallback(random.random, 1)  # As Dask's own threads do, but more often.
+        cluster.loop.add_callback(drawing.start)
         more = ["--scheduler", cluster.scheduler_address]
         result = CliRunner().invoke(main, [*map(str, arguments), *more])
         assert sum(worker.state.executed_count for worker in cluster.workers.values()) == 1

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import random
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from unittest.mock import patch
 
 from edge_classify.atomic import replacing
 from edge_classify.dask_client import connect
@@ -96,6 +98,14 @@ def _on_cluster(study: Study, waiting: _Waiting, scheduler: str) -> Iterator[tup
 
 
 def _measure_in_turn(measure: Measure, condition: Condition, seed: int) -> Figures:
-    """A worker's threads take turns, because Keras has one seed for a whole process."""
-    with _ONE_RUN_AT_A_TIME:
+    """A worker's threads take turns, because Keras has one seed for a whole process.
+
+    That is Python's own, from which Dask also draws at odd moments, so Keras is given another.
+    """
+    own = random.Random()
+    with (
+        _ONE_RUN_AT_A_TIME,
+        patch("keras.src.utils.rng_utils.random", own),
+        patch("keras.src.random.seed_generator.python_random", own),
+    ):
         return measure(condition, seed)
