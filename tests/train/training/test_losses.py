@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from edge_classify_train.dataset.targets import ABSENT, NO_SPECIES, PRESENT, UNSURE
-from edge_classify_train.training.losses import located_loss, species_loss
+from edge_classify_train.training.losses import located_loss, species_loss, with_teacher
 
 
 def test_unsure_cells_cost_nothing_and_false_alarms_cost_as_the_recipe_says():
@@ -32,3 +33,14 @@ def test_features_are_marked_by_whether_they_pair_the_species():
 
     assert losses(0, 0, 1, 1, 0) == pytest.approx(np.zeros(5), abs=1e-3)
     assert losses(0, 1, 0, 1, 2) == pytest.approx([10, 10, 10, 10, 0], abs=0.01)
+
+
+def test_a_network_is_drawn_to_its_teacher_and_the_teacher_only_to_the_labels():
+    targets = np.full((1, 2, 2, 1), UNSURE)
+    logits = tf.Variable(np.broadcast_to(np.float32([-1, 2]), (1, 2, 2, 2)))
+    with tf.GradientTape() as tape:
+        loss = with_teacher(lambda targets, logits: 0)(targets, logits)
+    own, teachers = np.moveaxis(tape.gradient(loss, logits), -1, 0)
+    assert (own < 0).all() and not teachers.any()
+    agreeing = np.full((1, 2, 2, 2), 0.7, np.float32)
+    assert abs(float(with_teacher(lambda targets, logits: 0)(targets, agreeing)[0])) < 1e-4

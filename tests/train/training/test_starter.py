@@ -23,6 +23,7 @@ workers: %d
 rehearsal: {epochs: 1, steps_per_epoch: 3, batch_size: 8}
 schedule: {epochs: 1, steps_per_epoch: 6, batch_size: 8}
 reuse: 1
+teacher_width: 0.5
 """
 
 

@@ -50,7 +50,9 @@ def export(
         and scores_each_cell(network)
         and not recipe.synthetic.shares
     )
-    least = quiet_threshold(best_score, validation, job.seed) if names_ultrasonic_species else 0
+    least = 0.0
+    if names_ultrasonic_species and not all(map(recipe.threshold_of, dataset.labels)):
+        least = quiet_threshold(best_score, validation, job.seed)
 
     def choose_thresholds(scores: NDArray[np.float32]) -> dict[str, float]:
         return {

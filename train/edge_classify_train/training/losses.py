@@ -14,9 +14,12 @@ calls score well below 1, where int8 can still rank them."""
 _CELL_WEIGHT = 12
 _FAR = 1e4
 _SPECIES_TEMPERATURE = 0.1
+_TEACHER_TEMPERATURE = 1.5
+
+Loss = Callable[[Any, Any], Any]
 
 
-def located_loss(false_alarm_weight: float, confusion_weight: float) -> Callable[[Any, Any], Any]:
+def located_loss(false_alarm_weight: float, confusion_weight: float) -> Loss:
     """Cross-entropy of each label's best cell, which makes the event, and of every sure cell.
 
     Beside a miss, a wrong label costs `confusion_weight` in a window that holds another label's
@@ -38,6 +41,25 @@ def located_loss(false_alarm_weight: float, confusion_weight: float) -> Callable
         return ops.sum(_CELL_WEIGHT * cells + misses + weight * alarms, axis=-1)
 
     return loss
+
+
+def with_teacher(loss: Loss) -> Loss:
+    """For a network's logits followed by a wider one's. Both learn, and the first also imitates."""
+
+    def imitation(wanted: Any, logits: Any) -> Any:
+        softness = SHARPNESS / _TEACHER_TEMPERATURE
+        chances = ops.sigmoid(softness * ops.stop_gradient(wanted))
+        errors = ops.binary_crossentropy(chances, softness * logits, from_logits=True)
+        return _TEACHER_TEMPERATURE * (errors - ops.binary_crossentropy(chances, chances))
+
+    def of_both(targets: Any, logits: Any) -> Any:
+        own, wide = ops.split(logits, 2, axis=-1)
+        cells = ops.mean(imitation(wide, own), (1, 2))
+        best = imitation(ops.max(wide, (1, 2)), ops.max(own, (1, 2)))
+        imitated = ops.sum(_CELL_WEIGHT * cells + best, axis=-1)
+        return loss(targets, wide) + (loss(targets, own) + imitated) / 2
+
+    return of_both
 
 
 def accuracy(targets: Any, logits: Any) -> Any:

@@ -77,6 +77,8 @@ class _WholeNetwork(Section):
     false_alarm_weight: float = Field(default=8, gt=0, le=100)
     species_weight: float = Field(default=0, ge=0, le=100)
     """Of a second loss, which keeps synthetic species apart in the model's features."""
+    teacher_width: float | None = Field(default=None, gt=0, le=4)
+    """Of a second network, which learns beside the first and is imitated. It needs a GPU."""
     keep_weights: bool = False
     """Write the float weights beside the model, as MODEL.npz and MODEL.rehearsed.npz."""
 
@@ -125,8 +127,10 @@ class Recipe(_OnBackbone, _WholeNetwork, _AnyMethod):
             raise ValueError(f"{min(ignored)} needs 'method: {needed}'")
         if "SUN" in codes_of(self.augmentation.protocol):
             raise ValueError("SUN needs 'method: sonotypes', whose augment section sets it")
-        if self.species_weight and not (self.synthetic.shares and self.network.name == "slim"):
-            raise ValueError("species_weight needs synthetic.shares and the slim network")
+        names_groups = self.synthetic.shares and self.network.name == "slim"
+        for key in "species_weight", "teacher_width":
+            if getattr(self, key) and not names_groups:
+                raise ValueError(f"{key} needs synthetic.shares and the slim network")
         return self
 
     @model_validator(mode="after")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
@@ -15,10 +16,11 @@ from edge_classify_train.dataset.sampler import Sampler
 from edge_classify_train.dataset.targets import WHITE, Arrays, Encoder, draw_arrays
 from edge_classify_train.networks.catalogue import scores_each_cell
 from edge_classify_train.networks.fused import with_fused_batch_norm
+from edge_classify_train.networks.slim import slim_conv10
 from edge_classify_train.processes import mapper
 from edge_classify_train.training.batches import Batches
 from edge_classify_train.training.loop import Batch, History, train
-from edge_classify_train.training.losses import accuracy, located_loss, species_loss
+from edge_classify_train.training.losses import accuracy, located_loss, species_loss, with_teacher
 from edge_classify_train.training.muon import Muon
 from edge_classify_train.training.recipe import Recipe
 from edge_classify_train.training.schedule import Schedule
@@ -41,18 +43,23 @@ class Trainer:
             self.model = keras.Model(levels, network(pictures))
             self.model.compile("adam", "categorical_crossentropy", metrics=["accuracy"])
             return
-        outputs = [network.get_layer("logits").output, *network.outputs[1:]]
         # Keras logs the second loss under this model's name.
-        inner = with_fused_batch_norm(keras.Model(network.input, outputs, name="species"))
-        self.model = keras.Model(levels, inner(pictures))
+        outputs = _logits_of(network, pictures, "species")
         optimizer = Muon(weight_decay=_WEIGHT_DECAY, global_clipnorm=10)
         # Two species may be too alike to tell apart. At a high cost, neither would be reported.
         confusion_weight = recipe.false_alarm_weight if recipe.synthetic.shares else _CONFUSION
         loss = located_loss(recipe.false_alarm_weight, confusion_weight)
+        if recipe.teacher_width:
+            wide = slim_conv10(network.input_shape[1:3], len(labels), recipe.teacher_width)
+            both = [outputs[0], *_logits_of(wide, pictures, "teacher")]
+            outputs[0] = keras.layers.Concatenate(name="labels")(both)
+            loss = with_teacher(loss)
         if self._with_species:
+            self.model = keras.Model(levels, outputs)
             self.model.compile(optimizer, [loss, species_loss], [1, recipe.species_weight])
         else:
-            self.model.compile(optimizer, loss, metrics=[accuracy])
+            self.model = keras.Model(levels, outputs[0])
+            self.model.compile(optimizer, loss, metrics=[] if recipe.teacher_width else [accuracy])
 
     def train(
         self,
@@ -93,4 +100,12 @@ class Trainer:
 
     def scores(self, pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
         """A softmax's chances, or else each cell's logits."""
-        return np.asarray(keras.tree.flatten(self.model.predict_on_batch(pictures))[0])
+        scores = np.asarray(keras.tree.flatten(self.model.predict_on_batch(pictures))[0])
+        return scores[..., : self.network.outputs[0].shape[-1]]  # Without a teacher's.
+
+
+def _logits_of(network: keras.Model, pictures: Any, name: str) -> list[Any]:
+    """Each cell's logits, and its features if the network gives them."""
+    outputs = [network.get_layer("logits").output, *network.outputs[1:]]
+    inner = with_fused_batch_norm(keras.Model(network.input, outputs, name=name))
+    return list(keras.tree.flatten(inner(pictures)))
