@@ -113,6 +113,13 @@ def test_an_edited_table_is_kept_beside_the_new_one(card, out):
     assert table(out, "detections")[0]["label"] == "bat"
 
 
+def test_an_edited_copy_of_an_export_is_kept_too(out, tmp_path):
+    edited = (out / "detections.csv").read_text().replace("bat", "Myotis")
+    save(tmp_path / "mine.csv", edited)
+    assert "may hold edits" in run("export", "--out", out, "--to", tmp_path / "mine.csv")
+    assert [path.read_text() for path in tmp_path.glob("mine.edited-*.csv")] == [edited]
+
+
 def test_a_table_outlives_a_database_that_was_emptied_or_swapped(card, out, tmp_path):
     last_copy = (out / "detections.csv").read_bytes()
     with open_store(tmp_path / "blank", create=True):

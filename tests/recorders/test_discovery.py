@@ -129,3 +129,5 @@ def test_an_archive_that_is_not_looked_into_is_reported_until_its_folder_is_ther
     reasons = {each.path.name: each.reason for each in discover([tmp_path]).unreadable_folders}
     assert list(reasons) == ["april.RAR", "july.7z", "june 1.2.tar.gz"]
     assert "a folder 'june 1.2'" in reasons["june 1.2.tar.gz"]
+    as_the_shell_names_them = discover(sorted(tmp_path.iterdir())).unreadable_folders
+    assert [each.path.name for each in as_the_shell_names_them] == list(reasons)

@@ -6,6 +6,7 @@ import pytest
 
 from edge_classify.config.alerts import AlertSettings
 from edge_classify.station import outbox as outbox_module
+from edge_classify.station import outbox_sender as sender_module
 from edge_classify.station.links.opening import open_links
 from edge_classify.station.outbox import Outbox
 from edge_classify.station.outbox_sender import OutboxSender
@@ -143,6 +144,25 @@ def test_a_message_that_was_set_aside_is_tried_again_when_another_gets_through(l
     webhook.answer = lambda body: 200
     link.add(2).send()
     assert numbers(webhook.accepted) == [2, 1]
+
+
+def test_many_refused_alerts_do_not_keep_back_a_fault(link, webhook):
+    webhook.answer = lambda body: 200 if body["n"] == 99 else 500
+    link.add(*range(30)).add(99, kind="fault").send()
+    assert numbers(webhook.accepted) == [99]
+
+
+def test_a_message_set_aside_by_a_short_outage_arrives_by_itself(link, webhook, monkeypatch):
+    webhook.answer = lambda body: 200 if body["n"] == 1 else 503
+    link.add(1, 2).send(MANY_ROUNDS)
+    assert link.left() == {2: True}
+    monkeypatch.setattr(sender_module, "_LAST_RETRY_S", 0.01)
+    monkeypatch.setattr(sender_module, "_FIRST_RETRY_S", 0.01)
+    link.sender.start()
+    wait_for(lambda: len(webhook.requests) > 20, "further tries")
+    webhook.answer = lambda body: 200
+    wait_for(lambda: numbers(webhook.accepted) == [1, 2], "the alert")
+    link.sender.finish()
 
 
 def test_the_outbox_has_limits_and_its_copy_survives_a_failed_save(tmp_path, monkeypatch):

@@ -22,8 +22,8 @@ _UNFINISHED = ".edge-classify-unfinished"
 _OFFICE_SUFFIXES = {".doc", ".docx", ".numbers", ".ods", ".odt", ".pdf", ".xls", ".xlsx"}
 
 
-def refuse_slips(store: Store, path: Path, own_name: str | None = None) -> None:
-    """`--to` must not cost anything that cannot be made again, or name what it will not be.
+def refuse_unsafe_target(store: Store, path: Path, own_name: str | None = None) -> None:
+    """Refuse a `--to` on a card, over a recording or the results, or with an office suffix.
 
     `own_name` is the file of the results folder that this may replace.
     """

@@ -10,7 +10,7 @@ from edge_classify.errors import UserError
 from edge_classify.export.calls import write_calls
 from edge_classify.export.clips import write_clips
 from edge_classify.export.darwin_core import DarwinCore
-from edge_classify.export.destination import filling, refuse_slips
+from edge_classify.export.destination import filling, refuse_unsafe_target
 from edge_classify.export.figures import write_figures
 from edge_classify.export.file_contents import write_file_contents
 from edge_classify.export.kaleidoscope import write_kaleidoscope
@@ -69,7 +69,7 @@ def export(
         target: Path | TextIO = to
         if isinstance(to, Path):
             is_whole_table = name == "csv" and selection.where() == Selection().where()
-            refuse_slips(store, to, "detections.csv" if is_whole_table else None)
+            refuse_unsafe_target(store, to, "detections.csv" if is_whole_table else None)
             done = f"{'Replaced' if to.is_file() else 'Wrote'} {to}"
             if is_many or (name in _FOLDER_WRITERS and to.suffix.lower() != ".txt"):
                 target = stack.enter_context(filling(to))

@@ -72,22 +72,25 @@ def writing(
         yield stream
         if is_stream(path):
             return
-        replaced = _keep_if_edited(store, path, notes, whole and kind != "report")
         stream.flush()
+        new = Path(stream.name)
+        checksum = _checksum(new)
+        replaced = _keep_if_edited(store, path, kind, checksum, notes)
         if recorded:
-            new = Path(stream.name)
             finish_writing(
                 *(store, path),
                 kind=kind,
                 size_bytes=new.stat().st_size,
                 modified_ns=new.stat().st_mtime_ns,
-                checksum=_checksum(new),
+                checksum=checksum,
                 replaced=replaced,
                 version=_version() if whole else None,
             )
 
 
-def _keep_if_edited(store: Store, path: Path, notes: list[str], is_own_table: bool) -> int | None:
+def _keep_if_edited(
+    store: Store, path: Path, kind: str, new_checksum: int, notes: list[str]
+) -> int | None:
     """Returns the checksum of the file that is about to be replaced.
 
     A table that its database has no record of may be edited, or the last copy of lost results.
@@ -97,7 +100,7 @@ def _keep_if_edited(store: Store, path: Path, notes: list[str], is_own_table: bo
     written, checksum = find_written(store, path), _checksum_now(store, path)
     if written and checksum in (written["checksum"], written["replaced_checksum"]):
         return checksum
-    if not (written or is_own_table):
+    if checksum == new_checksum or (not written and kind.endswith("report")):
         return checksum
     stem, number = f"{path.stem}.edited-{datetime.now():%Y%m%d}", 1
     while (kept := path.with_name(f"{stem}-{number}{path.suffix}")).exists():

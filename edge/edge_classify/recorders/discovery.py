@@ -112,17 +112,17 @@ def walk(
     # A shell's `card/*` names the system folders too; a folder named alone is meant.
     wanted = [path for path in given if len(given) == 1 or not _SYSTEM_NAME.fullmatch(path.name)]
     folders = [path.resolve() for path in wanted if path.is_dir()]
-    files = dict.fromkeys(
-        path.parent.resolve() / path.name
-        for path in wanted
-        if not path.is_dir() and _is_audio(path)
-    )
+    files = dict.fromkeys(path.parent.resolve() / path.name for path in wanted if not path.is_dir())
     entered: set[str] = set()
     for folder in folders:
         for item in _enter(folder, "", names, entered):
             files.pop(item.path, None)
             yield item
-    yield from map(Found.named, files)
+    for path in files:
+        if _is_audio(path):
+            yield Found.named(path)
+        elif not names and (why := _why_out_of_reach(path)):
+            yield UnreadableFolder(path, why)
 
 
 def printable(name: str) -> str:

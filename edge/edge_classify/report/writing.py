@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge_classify.detect.model import Model
 from edge_classify.errors import UserError
-from edge_classify.export.destination import refuse_slips
+from edge_classify.export.destination import refuse_unsafe_target
 from edge_classify.export.own_files import writing
 from edge_classify.report import charts
 from edge_classify.report.activity import Activity, activity_by_site
@@ -59,7 +59,7 @@ def write_report(
     path = to or store.folder / REPORT_NAME
     if store.read_only and not to:
         raise UserError(f"{store.folder} is read-only. Name a file elsewhere with --to.")
-    refuse_slips(store, path, REPORT_NAME)
+    refuse_unsafe_target(store, path, REPORT_NAME)
     notes: list[str] = []
     with writing(store, path, "report", notes) as file, snapshot(store):
         file.write(render_report(store, precision, least_effort_s))

@@ -1,7 +1,8 @@
 """Emptying the outbox, on a thread for each destination, so that no link can hold anything up.
 
 A message is set aside only on evidence that it is itself at fault: the destination says so, or it
-has taken another message since it first refused this one. An outage therefore sets none aside.
+has taken another message since it first refused this one. That may be chance, so what is set aside
+is still tried now and then, and is given up only if others keep getting through.
 """
 
 import logging
@@ -50,7 +51,8 @@ class OutboxSender(threading.Thread):
                 log.info("No message is waiting for %s any more.", self._destination)
             if is_last_round:
                 return
-            has_news.wait(self._retry_s if failure else None)
+            if not has_news.wait(self._retry_s if failure else _LAST_RETRY_S):
+                self._allow_second_chances()
             self._retry_s = min(2 * self._retry_s, _LAST_RETRY_S) if failure else _FIRST_RETRY_S
             last_failure = failure
 
@@ -59,7 +61,7 @@ class OutboxSender(threading.Thread):
         tried: set[str] = set()
         failure, refusals, silences = None, 0, 0
         while refusals < _REFUSALS_TO_END_A_ROUND and silences < _SILENCES_TO_END_A_ROUND:
-            if (message := self._next_message(tried)) is None:
+            if (message := self._next_message(tried, was_refused=refusals > 0)) is None:
                 break
             tried.add(message.key)
             try:
@@ -77,8 +79,11 @@ class OutboxSender(threading.Thread):
                 self._record_success(message)
         return failure
 
-    def _next_message(self, tried: set[str]) -> Message | None:
-        """The newest alert. Other messages follow oldest first, so that the last one read holds."""
+    def _next_message(self, tried: set[str], *, was_refused: bool) -> Message | None:
+        """The newest alert. Other messages follow oldest first, so that the last one read holds.
+
+        After a refusal they come before alerts, or many refused alerts would keep them back.
+        """
         due = [
             message
             for message in self._outbox.messages(self._destination)
@@ -86,10 +91,15 @@ class OutboxSender(threading.Thread):
             and (not message.is_set_aside or message.key in self._second_chances)
         ]
         alerts = [message for message in due if message.kind == "alert"]
-        return alerts[-1] if alerts else next(iter(due), None)
+        others = [message for message in due if message.kind != "alert"]
+        return next(iter(others + alerts[::-1] if was_refused else alerts[::-1] + others), None)
 
     def _record_refusal(self, message: Message, error: RefusedError) -> None:
-        is_suspect = error.blames_message or message.refusals > 0 or message.key in self._suspects
+        is_suspect = message.key in self._suspects
+        if message.is_set_aside:  # Now each refusal counts only after another delivery.
+            self._suspects.discard(message.key)
+        else:
+            is_suspect |= error.blames_message or message.refusals > 0
         self._refused.add(message.key)
         self._second_chances.discard(message.key)
         self._outbox.mark_failed(message, str(error), is_its_fault=is_suspect)
@@ -99,5 +109,9 @@ class OutboxSender(threading.Thread):
         left = self._outbox.messages(self._destination)
         self._refused &= {each.key for each in left}
         self._suspects = set(self._refused)
-        self._second_chances = {each.key for each in left if each.is_set_aside}
+        self._allow_second_chances()
         self._retry_s = _FIRST_RETRY_S
+
+    def _allow_second_chances(self) -> None:
+        left = self._outbox.messages(self._destination)
+        self._second_chances = {each.key for each in left if each.is_set_aside}

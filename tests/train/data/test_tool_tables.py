@@ -50,6 +50,10 @@ def learned(tmp_path, text, name="labels.csv"):
         "sound.files,StartTime,EndTime,label\na.wav,3,3.5,mouse",
         "file,from,to,label\na.wav,3,3.5,mouse",
         "file,start_time,duration,label\na.wav,3,0.5,mouse",
+        "file,start_time,end_time,duration,position,label\na.wav,3,3.5,0.5,1,mouse",
+        "file,start_time,end_time,duration,file_offset,label\na.wav,3,3.5,0.5,1,mouse",
+        "file,label,exclude,start,end\na.wav,mouse,keep,3,3.5\na.wav,rat,drop,1,2",
+        "file,label,false_positive,start,end\na.wav,mouse,TP,3,3.5\na.wav,rat,FP,1,2",
     ],
 )
 def test_only_the_accepted_call_is_learned(tmp_path, text):

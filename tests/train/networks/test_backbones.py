@@ -15,7 +15,8 @@ def test_vgg19_from_a_weights_file_sees_the_picture_as_keras_prepares_a_photogra
     photograph = np.repeat(255 * picture.T[None, ::-1, :, None], 3, axis=3)
     expected = original(keras.applications.vgg19.preprocess_input(photograph)).numpy()
     assert expected.any()
-    assert backbone(picture[None, ..., None]).numpy() == pytest.approx(expected, abs=1e-4)
+    means = np.split(backbone(picture[None, ..., None]).numpy(), 2, axis=1)[0]
+    assert means == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["vgg19", "resnet50", "slim"])

@@ -86,7 +86,9 @@ class Times(NamedTuple):
         )
         offset = NumberColumn.find(columns, _STARTS_BEFORE_A_LENGTH, _SECONDS)
         # Beside an offset and a duration, `start_time` is the time of day, as in detections.csv.
-        if offset.column and length.column and start.column in (None, "start_time"):
+        is_time_of_day = start.column == "start_time" and "offset" in str(offset.column)
+        is_time_of_day &= end.column in (None, offset.column)
+        if offset.column and length.column and (is_time_of_day or not start.column):
             return cls(offset, NumberColumn(), length)
         return cls(start, end, length)
 

@@ -23,13 +23,13 @@ _MAY_REJECT = re.compile(r"(.*_)?(status|review|validation|verification|decision
 _REJECTS_ANYWHERE = re.compile(r"reject(ed)?|discard(ed)?|false (positive|alarm)|not? (a )?call")
 
 # A spreadsheet saves TRUE and FALSE in its own language.
-_YES = re.compile(
-    r"1([.,]0+)?|y|yes|t|true|wahr|vrai|verdadero|vero|waar|ja|oui|x|ok|tp|keep|valid|correct"
-    r"|accept(ed)?|approved|confirmed|relabell?ed|verified|present"
+_YES = re.compile(r"1([.,]0+)?|y|yes|t|true|wahr|vrai|verdadero|vero|waar|ja|oui|x")
+_NO = re.compile(r"0([.,]0+)?|-1|n|no|f|false|falsch|faux|falso|onwaar|nein|non")
+# These mean the same whatever the column asks.
+_KEEP = re.compile(
+    r"ok|tp|keep|valid|correct|accept(ed)?|approved|confirmed|relabell?ed|verified|present"
 )
-_NO = re.compile(
-    r"0([.,]0+)?|-1|n|no|f|false|falsch|faux|falso|onwaar|nein|non|fp|drop|absent|not present"
-)
+_DROP = re.compile(r"fp|drop|absent|not present")
 
 
 def holds_verdicts(column: str) -> bool:
@@ -63,8 +63,10 @@ def _keeps(row: Row, column: str) -> bool | None:
     if said in ("", "unverified"):
         # In our own tables, a name that a person has changed is a verdict.
         return row.name("final_label") not in ("", row.name("label")) or None
-    if names_no_class(said):
+    if names_no_class(said) or _DROP.fullmatch(said):
         return False
+    if _KEEP.fullmatch(said):
+        return True
     if not (_YES.fullmatch(said) or _NO.fullmatch(said)):
         raise row.error(f"'{row.text(column)}' under '{column}' is unclear. Write yes or no.")
     return bool(_YES.fullmatch(said)) == _KEEPS_IF_YES[column]
