@@ -126,6 +126,13 @@ def test_time_expansion_is_not_offered_against_the_metadata(read, content, advis
         (
             "txt",
             [
+                '"DATE,TIME,LAT,,LON,,POWER(V),TEMP(C)"',
+                '"2024-Apr-02,20:01:00,41.5,s,4,e,3.9,-1.25"',
+            ],
+        ),
+        (
+            "txt",
+            [
                 "DATE,TIME,TEMP(C)",
                 "2024-Apr-01,20:01:00,9",
                 "DATE,TIME,LAT,,LON,,POWER(V),TEMP(C)",

@@ -63,8 +63,7 @@ class Wav:
         if encoding is None:
             raise BadAudio(
                 f"The audio is compressed or of an unknown kind (format {tag:#06x}, {bits} bits).",
-                "Convert it to plain WAV with the recorder maker's software "
-                "(Kaleidoscope, for W4V).",
+                "Convert it to plain WAV with Audacity, or with Kaleidoscope if it is W4V.",
             )
         frame_bytes = channels * encoding.width_bytes
         frames, sound = len(self._audio) // frame_bytes, range(len(self._sound) // frame_bytes)

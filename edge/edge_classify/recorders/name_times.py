@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from urllib.parse import unquote
 
 from edge_classify.recorders.clock import clock_time
 from edge_classify.recorders.name_zones import ZONE_FOLLOWS, UnreadableZone, named_zone
@@ -25,7 +26,7 @@ _ANY_ORDER = re.compile(
     rf"|(?P<first>{_MONTH})(?P<mark>[-_. ]?)(?P<second>{_MONTH})(?P=mark)(?P<last>{_YEAR}))"
     r"(?:(?P<iso>T)|[-_ ]+(?:at |birdnet-)?)"
     r"(?:(?P<clock>\d\d?[-_.:h]\d\d(?:[-_.:m]\d\d)?)[ms]?|(?P<packed>\d{6}|\d{4}(?(iso)|(?=Z))))"
-    r"(?:(?!\d)|(?=\d{6}[-+]\d{4}))",  # Frontier Labs runs the microseconds on.
+    r"(?! ?k?hz)(?:(?!\d)|(?=\d{6}[-+]\d{4}))",  # Frontier Labs runs the microseconds on.
     re.IGNORECASE,
 )
 _PACKED_CLOCK = r"[0-2]\d[0-5]\d(?:[0-5]\d)?"
@@ -134,7 +135,7 @@ def _completed(
     if excerpt := _EXCERPT.search(rest):
         time += timedelta(seconds=float(excerpt[1]))
     try:
-        zone = named_zone(before, rest, is_iso=bool(re.search(r"\dT\d", match[0])))
+        zone = named_zone(before, unquote(rest), is_iso=bool(re.search(r"\dT\d", match[0])))
     except UnreadableZone:
         return NamedTime(None, prefix, _doubt("its zone cannot be read"), plain)
     return NamedTime(time.replace(tzinfo=zone), prefix, None, plain)

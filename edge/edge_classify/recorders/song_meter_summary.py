@@ -1,6 +1,7 @@
 """A Song Meter's Summary.txt, as the recorder wrote it or a spreadsheet saved it again."""
 
 import csv
+import re
 from collections import defaultdict
 from contextlib import suppress
 from datetime import date, datetime, timedelta
@@ -13,13 +14,15 @@ from edge_classify.user_dates import Dates, parse_date, parse_time
 from edge_classify.user_table import column_key, find_header, split_lines
 
 _NEAREST_MINUTES = sorted(range(-10, 11), key=abs)
+# A spreadsheet that opened the file as one column saves each line in quotation marks.
+_QUOTED_LINE = re.compile(r'^"([^"\r\n]*)"(?=\r?$)', re.MULTILINE)
 
 
 class Summary:
     """A row a minute, for up to a year. It is indexed by day, and a day parsed when asked for."""
 
     def __init__(self, text: str) -> None:
-        self._lines = text.replace("\0", "").splitlines()
+        self._lines = _QUOTED_LINE.sub(r"\1", text.replace("\0", "")).splitlines()
         self._days: dict[date, list[tuple[list[str], slice]]] = defaultdict(list)
         self._rows_of = lru_cache(maxsize=2)(self._read_day)
         with suppress(csv.Error):  # A damaged log only costs the facts that it would have added.

@@ -96,7 +96,7 @@ def refuse_if_lost(folder: Path) -> None:
         raise UserError(
             f"{path} is {'empty' if path.exists() else 'not there'}, but the folder holds "
             f"{' and '.join(left)}, which new results would replace. Nothing was changed. "
-            "Restore the database from a backup, or choose another --out."
+            "Restore the database from a backup, move those files away, or choose another --out."
         )
 
 

@@ -9,12 +9,12 @@ NOISE = "noise"
 _NAMES_OF_NOISE = {NOISE, "background", "background noise", "noise dist"}  # The last is VocalMat's.
 _REJECTION = re.compile(
     r"reject(ed)?( .*)?|false (positive|alarm)|wrong|incorrect|invalid|discard(ed)?|exclude(d)?"
-    r"|unsure|uncertain|not sure|maybe|.*\?"
+    r"|unsure|uncertain|not sure|maybe|.*\?\)?"
 )
 _UNNAMED = re.compile(
     r"no ?id|(no|non|not|not an?) ?(call|usv|bat|detection|signal)s?|none|nothing|junk"
     r"|(unid|unidentified|unk|unknown)( [a-z]{2}.*)?|unclassified|unlabell?ed|not identified"
-    r"|undetermined|unidentifiable|indet(erminate)?\.?"
+    r"|undetermined|unidentifiable|indet(erminate)?\.?|blank|tb[cd]|#.*!"
 )
 
 

@@ -45,7 +45,7 @@ def test_every_spelling_of_a_table_gives_the_same_calls(tmp_path, text):
         ("start,end,label\n1,2,a\n0:03,0:04,a\n", "line 3.*'0:03'.*not a number"),
         ("about 1\t2\ta\n3\t4\tb\n", "line 1.*'about 1'.*not a number"),
         ("start,end,low,high,label\n1,2,16,28,a\n", "Hz or kHz"),
-        ("file,label,start_min,end_min\na.wav,a,1,2\n", "'start_min' is not in seconds"),
+        ("file,label,start_min,end_min\na.wav,a,1,2\n", "'start_min' seems to hold times"),
         ("start,end,label\n1,inf,a\n", "not a number"),
         ("start,end,label\n2,1,a\n", "cannot run from 2 s to 1 s"),
         ("start,end,label\n2,,a\n", "both a start and an end"),

@@ -42,6 +42,8 @@ _LEAST_TOP_HZ = 200
 
 _LIKE_A_TIME = re.compile(r"(.*_)?((start|begin|onset|offset|end|stop).*|time_(m?s|sec.*)|t[012])")
 _SECONDS_OR_MINUTES = re.compile(r"[\d.,]+|0?0:\d\d:\d\d[.,]\d+|\d\d?:\d\d[.,]\d+")
+_TIME_IN_FILE = re.compile(r"(time|seconds|position)_(in|into|from)_(file|clip|recording|start).*")
+_NO_TIME_OF_DAY = re.compile(r"\d{1,3}[.,]\d|[1-9]\d{0,2}[.,]\d{3}")
 _DECIMAL = re.compile(r"-?\d*[.,]\d+")
 _NOT_A_TIME = re.compile(
     r".*(score|conf|prob|lat|lon|temp|weight|mass|freq|hz|db|rate|gain|volt|age|dist|height).*"
@@ -110,6 +112,12 @@ def time_columns(table: Table, file: str | None) -> Times:
         raise UserError(f"{table.path}: '{times.start.column}' has no end. Add a column 'end_s'.")
     suspects = [each for each in table.columns if _LIKE_A_TIME.fullmatch(each)]
     suspects = [each for each in suspects if _holds(table, each, _SECONDS_OR_MINUTES)]
+    suspects += [
+        each
+        for each in table.columns
+        if _TIME_IN_FILE.fullmatch(each)
+        or (each in ("time", "timestamp") and _holds(table, each, _NO_TIME_OF_DAY))
+    ]
     if "start_time" in clocks and "start_time" in table.columns and times.end.column:
         suspects = suspects or ["start_time"]
     files = len({row.text(file) for row in table.rows})
@@ -122,8 +130,8 @@ def time_columns(table: Table, file: str | None) -> Times:
     suspects += [pair[0] for pair in pairwise(table.columns) if _may_place_calls(table, *pair)]
     if suspects:
         raise UserError(
-            f"{table.path}: '{suspects[0]}' is not in seconds, or not a column that is known. For "
-            "calls, give 'start_s' and 'end_s'. To label whole recordings, remove the column."
+            f"{table.path}: '{suspects[0]}' seems to hold times, but places no call. Give "
+            "'start_s' and 'end_s' in seconds. To label whole recordings, remove the column."
         )
     return times
 

@@ -20,6 +20,11 @@ _KEEPS_IF_YES = {
 }
 # These hold other things too, so only a word of rejection, doubt or noise counts in them.
 _MAY_REJECT = re.compile(r"(.*_)?(status|review|validation|verification|decision|qc|check)")
+# In these, so does a "no" in words. A 0 may be a count, or may mark a split for training.
+_MAY_SAY_NO = re.compile(
+    r"(?!.*(need|to_))(.*_)?"
+    r"(validat(ion|ed)|verifi(cation|ed)|check(ed)?|correct(ness)?|confirmed|presence|qc)(_.*)?"
+)
 _REJECTS_ANYWHERE = re.compile(r"reject(ed)?|discard(ed)?|false (positive|alarm)|not? (a )?call")
 
 # A spreadsheet saves TRUE and FALSE in its own language.
@@ -29,11 +34,13 @@ _NO = re.compile(r"0([.,]0+)?|-1|n|no|f|false|falsch|faux|falso|onwaar|nein|non"
 _KEEP = re.compile(
     r"ok|tp|keep|valid|correct|accept(ed)?|approved|confirmed|relabell?ed|verified|present"
 )
-_DROP = re.compile(r"fp|drop|absent|not present")
+_DROP = re.compile(r"fp|drop|absent|not present|fail(ed)?|neg(ative)?")
 
 
 def holds_verdicts(column: str) -> bool:
-    return column in _KEEPS_IF_YES or bool(_MAY_REJECT.fullmatch(column))
+    return column in _KEEPS_IF_YES or bool(
+        _MAY_REJECT.fullmatch(column) or _MAY_SAY_NO.fullmatch(column)
+    )
 
 
 def rejected_lines(table: Table, label_columns: Collection[str]) -> set[int]:
@@ -53,9 +60,14 @@ def rejected_lines(table: Table, label_columns: Collection[str]) -> set[int]:
 
 
 def _rejections_among(cells: set[str], column: str) -> set[str]:
-    if _MAY_REJECT.fullmatch(column):
-        return {cell for cell in cells if names_no_class(cell) or is_negative(cell)}
-    return {cell for cell in cells if _REJECTS_ANYWHERE.fullmatch(name_key(cell))}
+    if not holds_verdicts(column):
+        return {cell for cell in cells if _REJECTS_ANYWHERE.fullmatch(name_key(cell))}
+    noes = {cell for cell in cells if cell.isalpha() and _NO.fullmatch(name_key(cell))}
+    return (noes if _MAY_SAY_NO.fullmatch(column) else set()) | {
+        cell
+        for cell in cells
+        if names_no_class(cell) or is_negative(cell) or _DROP.fullmatch(name_key(cell))
+    }
 
 
 def _keeps(row: Row, column: str) -> bool | None:
