@@ -247,6 +247,12 @@ def test_a_scheduled_pause_is_neither_effort_nor_a_gap(tmp_path, states):
     assert (effort_s(replay), gaps(replay)) == (near(60, 1.5), [])
 
 
+def test_a_microphone_that_is_missing_shows_during_a_pause_but_makes_no_gap(tmp_path, states):
+    replay = Replay(tmp_path, HISS, "2026-06-01T12:00:00+00:00", schedule=HOURS)
+    replay.at(100, inputs=[]).at(1000, inputs=[AUDIOMOTH]).run(1010)
+    assert (states(), gaps(replay)) == (["paused", "unplugged", "paused", "stopped"], [])
+
+
 def test_a_doubtful_clock_is_not_allowed_to_pause_the_station(tmp_path):
     replay = Replay(tmp_path, HISS, schedule=HOURS)
     replay.set_clock(trusted=False)

@@ -35,7 +35,8 @@ def http():
 
 def send(address, picture=None):
     body = compose("alert", Station("pi"), Boot("a", 1_780_000_000, False), 0, {"text": "rat"})
-    open_links(AlertSettings(notify=address))["notify.1"](Message("", "alert", body, picture))
+    [link] = open_links(AlertSettings(notify=address)).values()
+    link(Message("", "alert", body, picture))
 
 
 def listen(folder, *addresses, until):
@@ -72,6 +73,20 @@ def test_each_address_is_a_destination_of_its_own(tmp_path, mail, http):
     assert (status.backlog, status.backlog_reason[:17]) == (1, "notify.1 (E-Mail)")
     assert "s3cret" not in status.model_dump_json()
     assert not any(b"s3cret" in file.read_bytes() for file in tmp_path.glob("detections*"))
+
+
+@pytest.mark.parametrize("slip", ["", "&from=typo@example.org"])
+def test_a_waiting_alert_outlasts_a_change_to_the_list_or_its_address(tmp_path, mail, http, slip):
+    mail.reply = "451 Try later"
+    http.answer = lambda body: 503
+    replay = listen(tmp_path, http.address, mail.address + slip, until=lambda: http.requests)
+    assert read_status(tmp_path).backlog_reason.count("notify.") == 2
+    mail.reply, replay.sound = "250 OK", night_sound(2)
+    alerts = AlertSettings(notify=mail.address, health_every_hours=0)
+    replay.settings = replay.settings.model_copy(update={"alerts": alerts})
+    replay.at(5.5, lambda: wait_for(lambda: mail.accepted, "the alert")).run(1)
+    assert [each["Subject"] for each in mail.accepted] == ["<b>North</b>: bat"]
+    assert (read_status(tmp_path).backlog, read_status(tmp_path).set_aside) == (0, 1)
 
 
 def test_ntfy_takes_a_message(http):

@@ -207,7 +207,7 @@ def test_status_shows_a_message_whose_destination_has_gone(tmp_path, webhook):
     assert (status.backlog, status.set_aside) == (0, 1)
     assert status_lines(status)[-1].strip() == (
         "2026-06-01 22:00 North: bat heard (not yet reviewed) "
-        "(alerts.webhook is no longer in the settings)"
+        "(its address under alerts.webhook is no longer in the settings)"
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import count
 from typing import Literal
 
 import numpy as np
@@ -198,10 +199,12 @@ def _inference(model: Model, rate: int) -> Iterator[Finding]:
 
 
 def _links(links: dict[str, Send], test_message: str) -> Iterator[Finding]:
+    numbers = count(1)
     for destination, send in links.items():
+        name = f"notify.{next(numbers)}" if destination.startswith("notify") else destination
         try:
             send(Message(destination, "test", test_message))
         except LinkError as error:
-            yield Finding(destination, "failed", f"{error}. Messages will wait until this works.")
+            yield Finding(name, "failed", f"{error}. Messages will wait until this works.")
         else:
-            yield Finding(destination, "ok", "a test message was acknowledged")
+            yield Finding(name, "ok", "a test message was acknowledged")

@@ -11,7 +11,7 @@ from edge_classify.station.alerts import Alerter
 from edge_classify.station.allocator import release_freed_memory
 from edge_classify.station.clock import Clock, was_set
 from edge_classify.station.given_time import best_date
-from edge_classify.station.microphone_keeper import TURN_S, MicrophoneKeeper, OpenCapture
+from edge_classify.station.microphone_keeper import MicrophoneKeeper, OpenCapture
 from edge_classify.station.pending import PendingResults, Update
 from edge_classify.station.preview import latest_sound
 from edge_classify.station.schedule import is_scheduled, next_start
@@ -68,11 +68,11 @@ class Listener:
                 if now_s >= self._tick_due_s:
                     self._tick(now_s)
                 if self._pause and not self.writer.is_watched:
-                    self._microphone.reset()
-                    self._clock.sleep(TURN_S)
+                    self._microphone.rest()
                 else:
                     self._microphone.turn()
-                self._enter(self._pause or self._microphone.condition)
+                found = self._microphone.condition
+                self._enter(self._pause if self._pause and not found.state.is_fault else found)
                 self._raise_alerts()
                 self._store()
             return self.condition
@@ -149,7 +149,7 @@ class Listener:
         update = self._take_update(heartbeat)
         if not is_failing:
             has_effort = any(stretch.is_effort for stretch in update.stretches.values())
-            is_well = state == State.PAUSED or (has_effort and state.can_hear)
+            is_well = self._pause is not None or (has_effort and state.can_hear)
             notify(f"STATUS={self.condition}", *["WATCHDOG=1"] * is_well)
         self.writer.submit(update, heartbeat)
 

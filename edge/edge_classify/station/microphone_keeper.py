@@ -16,6 +16,7 @@ STALL_S = 5.0
 TURN_S = 0.2
 _REOPEN_S = 2.0
 _REOPEN_DEAF_S = 60.0
+_CHECK_WHILE_PAUSED_S = 900.0
 
 OpenCapture = Callable[[str | None], Capture]
 """Opens the microphone with the given name, or raises UserError."""
@@ -44,6 +45,15 @@ class MicrophoneKeeper:
         else:
             self._clock.sleep(TURN_S)
 
+    def rest(self) -> None:
+        """Keep the microphone closed, but try it now and then, so that a fault shows by day."""
+        self._close()
+        wait_s = _REOPEN_S if self.condition.state.is_fault else _CHECK_WHILE_PAUSED_S
+        if self._clock.uptime_s() >= self._opened_s + wait_s:
+            self._open()
+            self._close()
+        self._clock.sleep(TURN_S)
+
     def reset(self) -> None:
         """Close the microphone on purpose."""
         self._close()
@@ -61,6 +71,8 @@ class MicrophoneKeeper:
         else:
             # If this one is unplugged, a laptop's own microphone must not take its place.
             self._name = self._name or self.capture.source.make
+            if not self.monitor:  # No check of the sound will end an earlier fault.
+                self._enter(State.STARTING, "")
         self._arrived_s = self._opened_s = self._clock.uptime_s()
 
     def _listen(self, capture: Capture) -> None:

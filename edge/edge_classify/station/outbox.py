@@ -41,8 +41,7 @@ class Outbox:
                 if message.destination in self.has_news:
                     self.has_news[message.destination].set()
                 elif not message.is_set_aside:
-                    reason = f"alerts.{message.destination} is no longer in the settings"
-                    self._put(replace(message, refusals=REFUSALS_TO_SET_ASIDE, last_error=reason))
+                    self._pass_on(message)
 
     def messages(self, destination: str) -> list[Message]:
         """Oldest first."""
@@ -79,6 +78,20 @@ class Outbox:
             self._unsaved[message.key] = replace(message, picture=None)
         else:
             self._messages[message.key] = self._unsaved[message.key] = message
+
+    def _pass_on(self, message: Message) -> None:
+        """Its address is gone. Any other of the same service may be that one, corrected."""
+        service = message.destination.split(".")[:2]
+        heirs = [each for each in self.has_news if each.split(".")[:2] == service]
+        if not heirs:
+            reason = f"its address under alerts.{service[0]} is no longer in the settings"
+            self._put(replace(message, refusals=REFUSALS_TO_SET_ASIDE, last_error=reason))
+            return
+        self.remove(message)
+        for heir in heirs:
+            if all(each.body != message.body for each in self.messages(heir)):
+                self._put(Message(heir, message.kind, message.body, message.picture))
+                self.has_news[heir].set()
 
     def _keep_within_limits(self, destination: str) -> None:
         with_pictures = [each for each in self.messages(destination) if each.picture]

@@ -59,10 +59,11 @@ def unsent_messages(store: Store) -> list[Message]:
 
 
 def backlog(store: Store) -> tuple[int, str | None]:
-    """How many messages are waiting, and why, if that is known."""
-    query = "SELECT count(*), max(last_error) FROM outbox WHERE refusals < ?"
-    count, error = store.db.execute(query, [REFUSALS_TO_SET_ASIDE]).fetchone()
-    return count, error
+    """How many messages are waiting, and why for each destination, if that is known."""
+    query = "SELECT count(*), max(last_error) FROM outbox WHERE refusals < ? GROUP BY destination"
+    rows = store.db.execute(query, [REFUSALS_TO_SET_ASIDE]).fetchall()
+    errors = sorted(error for _, error in rows if error)
+    return sum(count for count, _ in rows), "; ".join(errors) or None
 
 
 def set_aside(store: Store, limit: int) -> tuple[int, list[Message]]:

@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import zlib
 from datetime import datetime
 
 import apprise
@@ -23,7 +24,7 @@ for _library in ("apprise", "urllib3"):
 
 
 class Notifier:
-    def __init__(self, destination: str, address: SecretStr) -> None:
+    def __init__(self, setting: str, address: SecretStr) -> None:
         asset = apprise.AppriseAsset(
             app_id="edge-classify",
             app_desc="edge-classify",
@@ -33,13 +34,16 @@ class Notifier:
         service = apprise.Apprise.instantiate(address.get_secret_value(), asset=asset)
         if service is None:
             raise UserError(
-                f"alerts.{destination} is not an address that Apprise can use. Check it against "
+                f"alerts.{setting} is not an address that Apprise can use. Check it against "
                 "the examples in docs/station.md, and write symbols in a password as %XX."
             )
         # Its own 4 s is short for a satellite or 2G link.
         service.socket_connect_timeout = max(service.socket_connect_timeout, TIMEOUT_S)
         service.socket_read_timeout = max(service.socket_read_timeout, TIMEOUT_S)
-        self._place = f"{destination} ({service.service_name})"
+        self._place = f"{setting} ({service.service_name})"
+        # It outlasts a change of password or of the list's order, and is made from no secret.
+        checksum = zlib.crc32(service.url(privacy=True).encode())
+        self.destination = f"notify.{type(service).__name__}.{checksum:08x}"
         self._takes_pictures = service.attachment_support
         self._apprise = apprise.Apprise(service, asset=asset)
 

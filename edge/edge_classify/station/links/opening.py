@@ -27,5 +27,9 @@ def open_links(settings: AlertSettings) -> dict[str, Send]:
         from edge_classify.station.links.notify import Notifier
 
         for number, address in enumerate(settings.notify, 1):
-            links[f"notify.{number}"] = Notifier(f"notify.{number}", address).send
+            notifier = Notifier(f"notify.{number}", address)
+            # Two addresses may differ only in their secrets.
+            links[notifier.destination + f"-{number}" * (notifier.destination in links)] = (
+                notifier.send
+            )
     return links
