@@ -151,8 +151,8 @@ def _windows(
 def _overlapping_windows(
     entry: Entry, piece: Piece, marks: tuple[Mark, ...], front_end: FrontEnd
 ) -> Iterator[Example]:
-    """Those of a whole clip that hold a sound. One of them may frame the named sound well."""
-    last, hop = max(0, piece.columns - front_end.columns), front_end.hop_columns
-    for start in sorted({min(at, last) for at in range(0, last + hop, hop)}):
+    """The detector's windows that hold a sound. One of them may frame the named sound well."""
+    hop = front_end.hop_columns
+    for start in range(0, max(1, piece.columns - hop), hop):
         if any(holds(start, front_end.columns, mark.box) for mark in marks):
             yield Example(entry, entry.label, piece, start, marks)

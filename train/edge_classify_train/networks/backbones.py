@@ -16,6 +16,22 @@ from edge_classify_train.networks.slim import slim_features
 SLIM_WEIGHTS = Path(__file__).with_name("slim.npz")
 SLIM_WIDTH = 192
 _SLIM_FILTERS = (32, 48, 64, 96, 96)
+_WEIGHT_OF_HIGHEST = 0.5  # It varies twice as much as the mean.
+
+
+def build_cells(
+    name: BackboneName,
+    shape: tuple[int, int],
+    *,
+    transfer: bool = True,
+    weights: Path | None = None,
+) -> keras.Model:
+    """From views to features by time and band."""
+    if weights and not weights.exists():
+        raise UserError(f"{weights} does not exist. Correct 'weights' in the recipe.")
+    build = {"resnet50": _resnet50, "vgg19": _vgg19, "slim": _slim}[name]
+    pictures = keras.Input((*shape, 1))
+    return keras.Model(pictures, build(pictures, transfer, weights))
 
 
 def build_backbone(
@@ -25,28 +41,30 @@ def build_backbone(
     transfer: bool = True,
     weights: Path | None = None,
 ) -> keras.Model:
-    if weights and not weights.exists():
-        raise UserError(f"{weights} does not exist. Correct 'weights' in the recipe.")
-    build = {"resnet50": _resnet50, "vgg19": _vgg19, "slim": _slim}[name]
-    pictures = keras.Input((*shape, 1))
-    cells = build(pictures, transfer, weights)
-    return keras.Model(pictures, layers.GlobalAvgPool2D()(cells), name=name)
+    """Each feature's mean, and then its highest moment. In the mean alone a brief call drowns."""
+    cells = build_cells(name, shape, transfer=transfer, weights=weights)
+    by_time = keras.ops.mean(cells.output, axis=2)
+    highest = layers.Rescaling(_WEIGHT_OF_HIGHEST)(layers.GlobalMaxPool1D()(by_time))
+    embedding = layers.Concatenate()([layers.GlobalAvgPool1D()(by_time), highest])
+    return keras.Model(cells.input, embedding, name=name)
 
 
-def _as_photograph(pictures: Any, scale: NDArray[Any], offset: NDArray[Any]) -> Any:
-    """Time across and frequency up, in the three channels that ImageNet networks expect."""
+def _as_photograph(
+    stages: keras.Model, pictures: Any, scale: NDArray[Any], offset: NDArray[Any]
+) -> Any:
+    """ImageNet networks get time across and frequency up, in three channels."""
     upright = keras.ops.flip(layers.Permute((2, 1, 3))(pictures), axis=1)
     colours = layers.Conv2D(3, 1, trainable=False)
-    result = colours(upright)
+    cells = stages(colours(upright))
     colours.set_weights([scale.reshape(1, 1, 1, 3), offset])
-    return result
+    return layers.Permute((2, 1, 3))(keras.ops.flip(cells, axis=1))
 
 
 def _resnet50(pictures: Any, transfer: bool, weights: Path | None) -> Any:
     """ResNet50 without its last stage, which responds to objects rather than to textures."""
     whole = imagenet.pretrained_resnet50(weights, load_weights=transfer)
     stages = keras.Model(whole.input, whole.pyramid_outputs["P4"])
-    return stages(_as_photograph(pictures, imagenet.SCALE, imagenet.OFFSET))
+    return _as_photograph(stages, pictures, imagenet.SCALE, imagenet.OFFSET)
 
 
 def _vgg19(pictures: Any, transfer: bool, weights: Path | None) -> Any:
@@ -54,7 +72,7 @@ def _vgg19(pictures: Any, transfer: bool, weights: Path | None) -> Any:
     with imagenet.loading_weights_from(weights or "vgg19"):
         stages = keras.applications.VGG19(include_top=False, weights=source)
     mean = np.array([103.939, 116.779, 123.68])
-    return stages(_as_photograph(pictures, np.full(3, 255), -mean))
+    return _as_photograph(stages, pictures, np.full(3, 255), -mean)
 
 
 def _slim(pictures: Any, transfer: bool, weights: Path | None) -> Any:

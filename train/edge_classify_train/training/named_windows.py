@@ -19,7 +19,7 @@ from edge_classify_train.networks.embedding import Embedder
 from edge_classify_train.networks.head import weighted_features
 
 _RIDGE_FOR_EACH_CLIP = 0.025
-_HOLDS_THE_SOUND, _IS_BACKGROUND = 0.9, 0.85  # Of the score of the clip's best window.
+_HOLDS_THE_SOUND, _IS_BACKGROUND = 0.95, 0.8  # Of the score of the clip's best window.
 
 
 def split_from_background(
@@ -43,7 +43,8 @@ def split_from_background(
 
     named, background = [], list[Example]()
     for sound, own in zip(sounds, np.split(scores, np.cumsum(lengths)[:-1]), strict=True):
-        if is_negative(sound.label) or clips[sound.label] < 2 or own.max() <= 0:
+        fills_the_clip = own.min() >= _IS_BACKGROUND * own.max()
+        if fills_the_clip or is_negative(sound.label) or clips[sound.label] < 2 or own.max() <= 0:
             named.append(sound)
             continue
         kept = compress(sound.windows, own >= _HOLDS_THE_SOUND * own.max())

@@ -26,7 +26,7 @@ from edge_classify_train.console import console
 from edge_classify_train.dataset.front_ends import SIDE, view_front_end
 from edge_classify_train.dataset.sampler import Sampler
 from edge_classify_train.dataset.synthetic import synthesise
-from edge_classify_train.networks.backbones import SLIM_WEIGHTS, SLIM_WIDTH, build_backbone
+from edge_classify_train.networks.backbones import SLIM_WEIGHTS, SLIM_WIDTH, build_cells
 from edge_classify_train.networks.fused import with_fused_batch_norm
 from edge_classify_train.synth.audible import EVERYTHING
 from edge_classify_train.synth.signals import log_uniform, pick
@@ -59,9 +59,8 @@ def teacher_features(views: NDArray[np.float16]) -> NDArray[np.float32]:
 
     They are principal components, half whitened so that the lesser ones are learned too.
     """
-    teacher = _by_cell(build_backbone("resnet50", (SIDE, SIDE)))
-    time_by_band = layers.Permute((2, 1, 3))(ops.flip(teacher.output, axis=1))
-    teacher = keras.Model(teacher.input, layers.AveragePooling2D(2)(time_by_band))
+    resnet = build_cells("resnet50", (SIDE, SIDE))
+    teacher = keras.Model(resnet.input, layers.AveragePooling2D(2)(resnet.output))
     calibration = views[:: 1 + len(views) // _CALIBRATION_VIEWS].astype(np.float32)
     network = Network(to_int8(teacher, calibration))
     cells = [network(view.astype(np.float32)).astype(np.float16) for view in views]
@@ -83,8 +82,8 @@ def imitate(views: NDArray[np.float16], targets: NDArray[np.float32], steps: int
         return of_means + _CELL_WEIGHT * ops.mean(ops.square(error))
 
     keras.utils.set_random_seed(0)
-    slim = build_backbone("slim", (SIDE, SIDE), transfer=False)
-    student = with_fused_batch_norm(_by_cell(slim))
+    slim = build_cells("slim", (SIDE, SIDE), transfer=False)
+    student = with_fused_batch_norm(slim)
     student.compile(keras.optimizers.AdamW(weight_decay=0.02), loss)
     schedule = Schedule(
         epochs=_EPOCHS,
@@ -95,10 +94,6 @@ def imitate(views: NDArray[np.float16], targets: NDArray[np.float32], steps: int
     )
     train(student, partial(map, draw_batch), schedule, seed=0)
     return slim
-
-
-def _by_cell(backbone: keras.Model) -> keras.Model:
-    return keras.Model(backbone.input, backbone.layers[-1].input)
 
 
 @click.command()

@@ -18,7 +18,7 @@ from edge_classify_train.synth.signals import one_of
 from edge_classify_train.training.loop import Batch
 from edge_classify_train.training.recipe import Recipe
 
-_AROUND_WEIGHT = 0.5  # Of a window around the examples, beside one of an example.
+_AROUND_WEIGHT = 1.5  # Of a window around the examples, beside one of an example.
 _PLENTY = 20  # Examples in a class. A larger one gets fewer copies of each.
 
 
@@ -46,7 +46,11 @@ class TrainingViews:
         self._synthetic = replace(sampler, examples=[])
         window_count = sum(len(each.windows) for each in sounds)
         around_weight = _AROUND_WEIGHT * len(around) * len(kinds) / max(1, window_count)
-        weights = np.array([1] * len(kinds) + [around_weight, recipe.background_weight])
+        # The site's own background takes the place of most that is synthetic.
+        synthetic_weight = max(
+            recipe.background_weight - around_weight, recipe.background_weight / 4
+        )
+        weights = np.array([1] * len(kinds) + [around_weight, synthetic_weight])
         self._shares = weights / weights.sum()
         counts = [sum(self._view_count(each, len(own)) for each in own) for own in self._by_kind]
         counts += [len(around), recipe.backgrounds]
