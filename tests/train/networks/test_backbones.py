@@ -2,6 +2,7 @@ import keras
 import numpy as np
 import pytest
 
+from edge_classify.detect.front_end import FrontEnd
 from edge_classify.errors import UserError
 from edge_classify_train.networks.backbones import SLIM_WEIGHTS, build_backbone
 
@@ -10,7 +11,8 @@ def test_vgg19_from_a_weights_file_sees_the_picture_as_keras_prepares_a_photogra
     keras.utils.set_random_seed(0)
     original = keras.applications.VGG19(include_top=False, weights=None, pooling="avg")
     original.save_weights(tmp_path / "vgg19.weights.h5")
-    backbone = build_backbone("vgg19", (64, 32), weights=tmp_path / "vgg19.weights.h5")
+    front_end = FrontEnd(columns=64, bands=32, view="window")
+    backbone = build_backbone("vgg19", front_end, weights=tmp_path / "vgg19.weights.h5")
     picture = np.random.default_rng(0).random((64, 32), np.float32)
     photograph = np.repeat(255 * picture.T[None, ::-1, :, None], 3, axis=3)
     expected = original(keras.applications.vgg19.preprocess_input(photograph)).numpy()
@@ -22,13 +24,13 @@ def test_vgg19_from_a_weights_file_sees_the_picture_as_keras_prepares_a_photogra
 @pytest.mark.parametrize("name", ["vgg19", "resnet50", "slim"])
 def test_missing_weights_are_named(name, tmp_path):
     with pytest.raises(UserError, match=r"absent\.h5 does not exist"):
-        build_backbone(name, (32, 32), weights=tmp_path / "absent.h5")
+        build_backbone(name, FrontEnd(), weights=tmp_path / "absent.h5")
 
 
 def test_a_file_that_holds_no_weights_is_named(tmp_path):
     (tmp_path / "notes.npz").write_text("not weights")
     with pytest.raises(UserError, match=r"notes\.npz: the pretrained weights could not be loaded"):
-        build_backbone("slim", (32, 32), weights=tmp_path / "notes.npz")
+        build_backbone("slim", FrontEnd(), weights=tmp_path / "notes.npz")
 
 
 def test_the_bundled_weights_are_under_a_megabyte():

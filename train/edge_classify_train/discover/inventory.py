@@ -98,7 +98,7 @@ def take_inventory(paths: Sequence[Path], search: Search) -> Inventory:
 
     remaining = views()
     first = list(islice(remaining, _CALIBRATION_VIEWS))
-    embedder = Embedder(build_backbone(search.backbone, front_end.shape), first)
+    embedder = Embedder(build_backbone(search.backbone, front_end), first)
     points = weighted_features(embedder(chain(first, remaining)))
     labels = np.array([label for label, _ in examples])
     known = {label: points[: len(labels)][labels == label] for label in dict(examples)}

@@ -8,6 +8,7 @@ import numpy as np
 from keras import layers
 from numpy.typing import NDArray
 
+from edge_classify.detect.front_end import FrontEnd
 from edge_classify.errors import UserError
 from edge_classify_train.networks import imagenet
 from edge_classify_train.networks.choice import BackboneName
@@ -35,17 +36,14 @@ def build_cells(
 
 
 def build_backbone(
-    name: BackboneName,
-    shape: tuple[int, int],
-    *,
-    transfer: bool = True,
-    weights: Path | None = None,
+    name: BackboneName, front_end: FrontEnd, *, transfer: bool = True, weights: Path | None = None
 ) -> keras.Model:
-    """Each feature's mean, and then its highest moment. In the mean alone a brief call drowns."""
-    cells = build_cells(name, shape, transfer=transfer, weights=weights)
-    by_time = keras.ops.mean(cells.output, axis=2)
-    highest = layers.Rescaling(_WEIGHT_OF_HIGHEST)(layers.GlobalMaxPool1D()(by_time))
-    embedding = layers.Concatenate()([layers.GlobalAvgPool1D()(by_time), highest])
+    """Each feature's mean and, in a window, its highest moment, which shows a brief call."""
+    cells = build_cells(name, front_end.shape, transfer=transfer, weights=weights)
+    embedding = layers.GlobalAvgPool2D()(cells.output)
+    if front_end.view == "window":
+        highest = layers.GlobalMaxPool1D()(keras.ops.mean(cells.output, axis=2))
+        embedding = layers.Concatenate()([embedding, layers.Rescaling(_WEIGHT_OF_HIGHEST)(highest)])
     return keras.Model(cells.input, embedding, name=name)
 
 

@@ -50,8 +50,8 @@ class Embedders:
     def __call__(self, recipe: Recipe) -> Embedder:
         assert recipe.backbone
         if (key := (recipe.backbone, recipe.weights)) not in self._made:
-            shape = self.calibration.front_end.shape
-            backbone = build_backbone(recipe.backbone, shape, weights=recipe.weights)
+            front_end = self.calibration.front_end
+            backbone = build_backbone(recipe.backbone, front_end, weights=recipe.weights)
             self._made[key] = Embedder(backbone, calibration_pictures(self.calibration, self.seed))
         return self._made[key]
 
@@ -182,7 +182,7 @@ def _tune(
         draw = _teacher_batches(views, embedder_for, recipe, seed)
     keras.utils.set_random_seed(seed)
     backbone = build_backbone(
-        recipe.backbone, views.front_end.shape, transfer=recipe.transfer, weights=recipe.weights
+        recipe.backbone, views.front_end, transfer=recipe.transfer, weights=recipe.weights
     )
     if head is None:
         # A random backbone has no features yet to take a centre and scale from.
