@@ -24,6 +24,7 @@ from edge_classify.store.stretches import Station
 log = logging.getLogger(__name__)
 
 STRETCH_S = 900  # Divides the day so that noon, in any zone, falls between two stretches.
+_RELEASE_MEMORY_EVERY_S = 60
 _IDLE_UPDATE_S = 10.0
 
 
@@ -52,7 +53,7 @@ class Listener:
         self._boot = best_date(clock.boot(), writer.given_time)
         self._pause: Condition | None = None
         self._started_s: float | None = None
-        self._update_due_s = self._tick_due_s = -math.inf
+        self._update_due_s = self._tick_due_s = self._release_due_s = -math.inf
         self._stretch_number = 0
         self._is_stopping = False
 
@@ -92,6 +93,8 @@ class Listener:
         is_new_date = was_set(self._boot, boot)
         if is_new_date or stretch_number != self._stretch_number:
             self._monitor.cut_stretch()
+        if now_s >= self._release_due_s:
+            self._release_due_s = now_s + _RELEASE_MEMORY_EVERY_S
             release_freed_memory()
         self._boot, self._stretch_number = boot, stretch_number
         self._pending.is_urgent |= is_new_date
