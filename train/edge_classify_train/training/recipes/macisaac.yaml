@@ -22,7 +22,6 @@ schedule:
   learning_rate: 0.0001
   cosine_decay: false
   patience: null
-  min_epochs: 75 # A small library has too little validation to choose among early epochs.
+  min_epochs: 1
 synthetic: {species: 32, other_animals: false}
 hard_share: 0
-reuse: 3
