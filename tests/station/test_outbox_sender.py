@@ -153,16 +153,26 @@ def test_many_refused_alerts_do_not_keep_back_a_fault(link, webhook):
 
 
 def test_a_message_set_aside_by_a_short_outage_arrives_by_itself(link, webhook, monkeypatch):
+    monkeypatch.setattr(sender_module, "_LAST_RETRY_S", 0.01)
     webhook.answer = lambda body: 200 if body["n"] == 1 else 503
     link.add(1, 2).send(MANY_ROUNDS)
     assert link.left() == {2: True}
-    monkeypatch.setattr(sender_module, "_LAST_RETRY_S", 0.01)
     monkeypatch.setattr(sender_module, "_FIRST_RETRY_S", 0.01)
     link.sender.start()
-    wait_for(lambda: len(webhook.requests) > 20, "further tries")
+    wait_for(lambda: len(webhook.requests) > 10, "further tries")
     webhook.answer = lambda body: 200
     wait_for(lambda: numbers(webhook.accepted) == [1, 2], "the alert")
     link.sender.finish()
+
+
+def test_a_message_that_is_blamed_is_not_repeated_for_ever(link, webhook, monkeypatch):
+    monkeypatch.setattr(sender_module, "_LAST_RETRY_S", 0.01)
+    monkeypatch.setattr(sender_module, "_FIRST_RETRY_S", 0.01)
+    webhook.answer = lambda body: 400
+    link.add(1).sender.start()
+    wait_for(lambda: not link.left(), "it to be given up")
+    link.sender.finish()
+    assert len(webhook.requests) == 8
 
 
 def test_the_outbox_has_limits_and_its_copy_survives_a_failed_save(tmp_path, monkeypatch):
@@ -224,3 +234,13 @@ def test_a_link_that_hangs_holds_up_neither_listening_nor_the_other_link(tmp_pat
             released.set()
 
     replay.at(10, look_and_release).run(10.5)
+
+
+def test_a_microphone_plugged_in_again_by_day_ends_its_fault(tmp_path, webhook):
+    alerts = {"webhook": {"url": webhook.url}, "deaf_after_minutes": 1, "health_every_hours": 0}
+    schedule = {"mode": "night"}
+    place = {"latitude": 51.5, "longitude": 0, "schedule": schedule, "alerts": alerts}
+    replay = Replay(tmp_path, night_sound(2), "2026-06-01T12:00:00+00:00", **place)
+    working, replay.inputs = replay.inputs, []
+    replay.at(100, inputs=working).run(200)
+    assert [body["state"] for body in webhook.accepted] == ["unplugged", "paused"]

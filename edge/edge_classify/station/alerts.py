@@ -22,6 +22,7 @@ from edge_classify.store.outbox import Kind
 from edge_classify.survey.groups import Groups
 
 _RECOVERED_AFTER_S = 60
+_WILL_NOT_OPEN = {State.UNPLUGGED, State.UNUSABLE}  # The faults that a pause can show to be over.
 _EVENTS_REMEMBERED = 100  # Far more than can be open at once.
 _PICTURE_S = 0.75
 _PICTURE_LEAD_S = 0.1
@@ -103,13 +104,16 @@ class Alerter:
             if state not in told and lasted_s >= 60 * self._settings.deaf_after_minutes:
                 told.append(state)
                 self._report_fault(heartbeat, str(heartbeat.condition), state, since_s["fault"])
-        elif state == State.LISTENING:
+        elif state == State.LISTENING or (state == State.PAUSED and set(told) <= _WILL_NOT_OPEN):
             well_s = now_s - since_s.setdefault("recovery", now_s)
             if well_s >= _RECOVERED_AFTER_S:
                 since_s.pop("fault", None)
                 if told:
                     told.clear()
-                    self._report_fault(heartbeat, "listening again", state, since_s["recovery"])
+                    text = (
+                        "the microphone opens again" if state == State.PAUSED else "listening again"
+                    )
+                    self._report_fault(heartbeat, text, state, since_s["recovery"])
 
     def watch_storage(self, heartbeat: Heartbeat, problem: str | None) -> None:
         """Report at once that results cannot be stored, and after a minute that they are again."""

@@ -40,7 +40,7 @@ class Outbox:
             for message in stored:
                 if message.destination in self.has_news:
                     self.has_news[message.destination].set()
-                elif not message.is_set_aside:
+                else:
                     self._pass_on(message)
 
     def messages(self, destination: str) -> list[Message]:
@@ -83,11 +83,11 @@ class Outbox:
         """Its address is gone. Any other of the same service may be that one, corrected."""
         service = message.destination.split(".")[:2]
         heirs = [each for each in self.has_news if each.split(".")[:2] == service]
-        if not heirs:
+        if heirs:
+            self.remove(message)
+        elif not message.is_set_aside:
             reason = f"its address under alerts.{service[0]} is no longer in the settings"
             self._put(replace(message, refusals=REFUSALS_TO_SET_ASIDE, last_error=reason))
-            return
-        self.remove(message)
         for heir in heirs:
             if all(each.body != message.body for each in self.messages(heir)):
                 self._put(Message(heir, message.kind, message.body, message.picture))

@@ -2,7 +2,7 @@
 
 A message is set aside only on evidence that it is itself at fault: the destination says so, or it
 has taken another message since it first refused this one. That may be chance, so what is set aside
-is still tried now and then, and is given up only if others keep getting through.
+is tried again at ever longer intervals, and is given up only on further evidence.
 """
 
 import logging
@@ -29,6 +29,7 @@ class OutboxSender(threading.Thread):
         self._send = send
         self._is_finishing = False
         self._retry_s = _FIRST_RETRY_S
+        self._second_chance_s = _LAST_RETRY_S
         # Messages by key: those refused, and those refused before another was accepted.
         self._refused: set[str] = set()
         self._suspects: set[str] = set()
@@ -51,8 +52,11 @@ class OutboxSender(threading.Thread):
                 log.info("No message is waiting for %s any more.", self._destination)
             if is_last_round:
                 return
-            if not has_news.wait(self._retry_s if failure else _LAST_RETRY_S):
+            if failure:
+                has_news.wait(self._retry_s)
+            elif not has_news.wait(self._second_chance_s):
                 self._allow_second_chances()
+                self._second_chance_s *= 2
             self._retry_s = min(2 * self._retry_s, _LAST_RETRY_S) if failure else _FIRST_RETRY_S
             last_failure = failure
 
@@ -92,14 +96,16 @@ class OutboxSender(threading.Thread):
         ]
         alerts = [message for message in due if message.kind == "alert"]
         others = [message for message in due if message.kind != "alert"]
-        return next(iter(others + alerts[::-1] if was_refused else alerts[::-1] + others), None)
+        ordered = others + alerts[::-1] if was_refused else alerts[::-1] + others
+        return min(ordered, key=lambda message: message.is_set_aside, default=None)
 
     def _record_refusal(self, message: Message, error: RefusedError) -> None:
-        is_suspect = message.key in self._suspects
-        if message.is_set_aside:  # Now each refusal counts only after another delivery.
+        is_suspect = error.blames_message or message.key in self._suspects
+        if message.is_set_aside:  # Now it takes another delivery to make it a suspect again.
             self._suspects.discard(message.key)
         else:
-            is_suspect |= error.blames_message or message.refusals > 0
+            is_suspect |= message.refusals > 0
+            self._second_chance_s = _LAST_RETRY_S
         self._refused.add(message.key)
         self._second_chances.discard(message.key)
         self._outbox.mark_failed(message, str(error), is_its_fault=is_suspect)

@@ -22,19 +22,22 @@ _KEEPS_IF_YES = {
 _MAY_REJECT = re.compile(r"(.*_)?(status|review|validation|verification|decision|qc|check)")
 # In these, so does a "no" in words. A 0 may be a count, or may mark a split for training.
 _MAY_SAY_NO = re.compile(
-    r"(?!.*(need|to_))(.*_)?"
-    r"(validat(ion|ed)|verifi(cation|ed)|check(ed)?|correct(ness)?|confirmed|presence|qc)(_.*)?"
+    r"((manual|manually|user|human|expert)_)?"
+    r"(validat(ion|ed)|verifi(cation|ed)|check(ed)?|correctness|confirmed|presence|qc)"
+    r"(_by_(eye|ear|hand)|_status|_result)?"
 )
 _REJECTS_ANYWHERE = re.compile(r"reject(ed)?|discard(ed)?|false (positive|alarm)|not? (a )?call")
 
 # A spreadsheet saves TRUE and FALSE in its own language.
-_YES = re.compile(r"1([.,]0+)?|y|yes|t|true|wahr|vrai|verdadero|vero|waar|ja|oui|x")
-_NO = re.compile(r"0([.,]0+)?|-1|n|no|f|false|falsch|faux|falso|onwaar|nein|non")
-# These mean the same whatever the column asks.
-_KEEP = re.compile(
-    r"ok|tp|keep|valid|correct|accept(ed)?|approved|confirmed|relabell?ed|verified|present"
+_YES = re.compile(
+    r"1([.,]0+)?|y|yes|t|true|wahr|vrai|verdadero|vero|waar|ja|oui|x|ok|valid|correct|pass(ed)?"
+    r"|accept(ed)?|approved|confirmed|relabell?ed|verified|present|pos(itive)?"
 )
-_DROP = re.compile(r"fp|drop|absent|not present|fail(ed)?|neg(ative)?")
+_NO = re.compile(
+    r"0([.,]0+)?|-1|n|no|f|false|falsch|faux|falso|onwaar|nein|non|absent|not present|fail(ed)?"
+    r"|neg(ative)?"
+)
+_KEEP, _DROP = ("tp", "keep"), ("fp", "drop")  # These mean the same whatever the column asks.
 
 
 def holds_verdicts(column: str) -> bool:
@@ -62,11 +65,11 @@ def rejected_lines(table: Table, label_columns: Collection[str]) -> set[int]:
 def _rejections_among(cells: set[str], column: str) -> set[str]:
     if not holds_verdicts(column):
         return {cell for cell in cells if _REJECTS_ANYWHERE.fullmatch(name_key(cell))}
-    noes = {cell for cell in cells if cell.isalpha() and _NO.fullmatch(name_key(cell))}
+    noes = {cell for cell in cells if cell[:1].isalpha() and _NO.fullmatch(name_key(cell))}
     return (noes if _MAY_SAY_NO.fullmatch(column) else set()) | {
         cell
         for cell in cells
-        if names_no_class(cell) or is_negative(cell) or _DROP.fullmatch(name_key(cell))
+        if names_no_class(cell) or is_negative(cell) or name_key(cell) in _DROP
     }
 
 
@@ -75,9 +78,9 @@ def _keeps(row: Row, column: str) -> bool | None:
     if said in ("", "unverified"):
         # In our own tables, a name that a person has changed is a verdict.
         return row.name("final_label") not in ("", row.name("label")) or None
-    if names_no_class(said) or _DROP.fullmatch(said):
+    if names_no_class(said) or said in _DROP:
         return False
-    if _KEEP.fullmatch(said):
+    if said in _KEEP:
         return True
     if not (_YES.fullmatch(said) or _NO.fullmatch(said)):
         raise row.error(f"'{row.text(column)}' under '{column}' is unclear. Write yes or no.")

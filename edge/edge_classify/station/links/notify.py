@@ -41,8 +41,9 @@ class Notifier:
         service.socket_connect_timeout = max(service.socket_connect_timeout, TIMEOUT_S)
         service.socket_read_timeout = max(service.socket_read_timeout, TIMEOUT_S)
         self._place = f"{setting} ({service.service_name})"
-        # It outlasts a change of password or of the list's order, and is made from no secret.
-        checksum = zlib.crc32(service.url(privacy=True).encode())
+        # It outlasts a change of password. Apprise lists recipients in no fixed order.
+        words = sorted(re.split(r"%..|\W", service.url(privacy=True)))
+        checksum = zlib.crc32(" ".join(words).encode())
         self.destination = f"notify.{type(service).__name__}.{checksum:08x}"
         self._takes_pictures = service.attachment_support
         self._apprise = apprise.Apprise(service, asset=asset)
