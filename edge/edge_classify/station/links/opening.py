@@ -28,8 +28,8 @@ def open_links(settings: AlertSettings) -> dict[str, Send]:
 
         for number, address in enumerate(settings.notify, 1):
             notifier = Notifier(f"notify.{number}", address)
-            # Two addresses may differ only in their secrets.
-            links[notifier.destination + f"-{number}" * (notifier.destination in links)] = (
-                notifier.send
-            )
+            destination = notifier.destination
+            if destination in links:  # Two addresses may differ only in their secrets.
+                destination += f"-{number}"
+            links[destination] = notifier.send
     return links
