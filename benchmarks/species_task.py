@@ -1,6 +1,6 @@
 """How well `edge-train fit`, by default, learns a real ultrasonic task.
 
-    python benchmarks/species_task.py [CORPUS] [--out DIR] [--manifest-only]
+    python benchmarks/species_task.py [CORPUS] [--out DIR] [--recipe FILE] [--manifest-only]
 
 CORPUS defaults to corpus/ under EDGE_CLASSIFY_TEST_AUDIO. The classes are mouse, rat, insect,
 noise, and each bat genus that has three groups. The groups of the corpus's `train` rows are dealt
@@ -8,6 +8,7 @@ into three folds, and each fold is tested by a model fitted to the other two. Th
 group, so is always learned and never tested. Each model is also tested on the `evaluate` rows,
 which no fit sees. The bundled weights have heard these recordings, so each fit starts from those of
 the synthetic rehearsal instead. This takes about 16 minutes. The models are never shipped.
+With a recipe that keeps its weights, each model is tested in float too.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+import keras
 import yaml
 from sklearn.model_selection import StratifiedGroupKFold
 from starter_folds import REHEARSED
@@ -30,6 +32,9 @@ from edge_classify.detect.model import Model
 from edge_classify_train.data.library import Entry
 from edge_classify_train.data.loading import load_library
 from edge_classify_train.evaluation.evaluate import Outcome, evaluate, metrics_of
+from edge_classify_train.networks.catalogue import build_network, for_export
+from edge_classify_train.networks.weights import load_weights
+from edge_classify_train.training.recipe import load_recipe
 
 FOLDS = 3
 RODENTS = {"Mus": "mouse", "Rattus": "rat"}
@@ -112,20 +117,43 @@ def show(title: str, classes: list[str], outcomes: list[Outcome]) -> None:
         print(f"  {name:13}", *(f"{count:3}" for count in row), flush=True)
 
 
-def measure(entries: list[Entry], folder: Path) -> None:
+def in_float(model: Model, recipe: Path, weights: Path) -> Model:
+    """The same model with the network from which its int8 was made."""
+    keras.backend.clear_session()  # Weights are saved by layer names, which Keras numbers.
+    choice, label_count = load_recipe(str(recipe)).network, len(model.info.labels)
+    network = build_network(choice, model.info.front_end.shape, label_count)
+    load_weights(network, weights)
+    network = for_export(network)
+
+    def scores(picture):
+        given = network.predict_on_batch(picture[None, ..., None])
+        return given[0] if given.ndim == 4 else given[None]
+
+    return replace(model, network=scores)
+
+
+def measure(entries: list[Entry], folder: Path, recipe: Path | None) -> None:
     learnable = [entry for entry in entries if not entry.evaluate_only]
-    outcomes, recipe = [], folder / "recipe.yaml"
-    recipe.write_text(yaml.safe_dump({"weights": str(REHEARSED)}))
+    outcomes = defaultdict(list)
+    if not recipe:
+        recipe = folder / "recipe.yaml"
+        recipe.write_text(yaml.safe_dump({"weights": str(REHEARSED)}))
     for number, tested in enumerate(folds_of(learnable), 1):
         manifest = write_manifest(folder / f"fold{number}.csv", learnable, tested)
         path = manifest.with_suffix(".tflite")
-        cost = run("edge-train", "fit", manifest, "--recipe", recipe, "--out", path)
-        print(f"fold {number}, fit: {cost}")
-        model = Model.load(path)
-        outcomes += evaluate(model, [each for each in learnable if each.group in tested]).outcomes
-        foreign = evaluate(model, [entry for entry in entries if entry.evaluate_only])
-        show(f"fold {number}, on other people's recorders", foreign.classes, foreign.outcomes)
-    show("All folds, on unseen groups", foreign.classes, outcomes)
+        if not path.exists():
+            cost = run("edge-train", "fit", manifest, "--recipe", recipe, "--out", path)
+            print(f"fold {number}, fit: {cost}")
+        models = {"int8": Model.load(path)}
+        if (weights := path.with_suffix(".npz")).exists():
+            models["float"] = in_float(models["int8"], recipe, weights)
+        for kind, model in models.items():
+            outcomes[kind] += evaluate(model, [x for x in learnable if x.group in tested]).outcomes
+            foreign = evaluate(model, [entry for entry in entries if entry.evaluate_only])
+            title = f"fold {number}, {kind}, on other people's recorders"
+            show(title, foreign.classes, foreign.outcomes)
+    for kind, own in outcomes.items():
+        show(f"All folds, {kind}, on unseen groups", foreign.classes, own)
 
     last = [entry for entry in learnable if entry.group in tested and entry.label != "noise"]
     run(
@@ -141,7 +169,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     audio = Path(os.environ.get("EDGE_CLASSIFY_TEST_AUDIO", "."))
     parser.add_argument("corpus", nargs="?", type=Path, default=audio / "corpus")
-    parser.add_argument("--out", type=Path, help="keep the manifests, models and reports here")
+    parser.add_argument("--out", type=Path, help="keep the models here, and resume from them")
+    parser.add_argument("--recipe", type=Path, help="a recipe file, in place of the default")
     parser.add_argument("--manifest-only", action="store_true", help="only write task.csv")
     arguments = parser.parse_args()
     entries = task_entries(arguments.corpus)
@@ -150,7 +179,7 @@ def main() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         write_manifest(folder / "task.csv", [e for e in entries if not e.evaluate_only], set())
         if not arguments.manifest_only:
-            measure(entries, folder)
+            measure(entries, folder, arguments.recipe)
 
 
 if __name__ == "__main__":

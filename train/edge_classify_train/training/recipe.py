@@ -79,6 +79,8 @@ class _WholeNetwork(Section):
     """Of a second loss, which keeps synthetic species apart in the model's features."""
     teacher_width: float | None = Field(default=None, gt=0, le=4)
     """Of a second network, which learns beside the first and is imitated. It needs a GPU."""
+    bfloat16: bool = False
+    """Train the convolutions in half precision, which is faster on a processor made for it."""
     keep_weights: bool = False
     """Write the float weights beside the model, as MODEL.npz and MODEL.rehearsed.npz."""
 

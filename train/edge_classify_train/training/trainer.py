@@ -1,6 +1,7 @@
 """Training a whole network on a sampler's windows, on any Keras backend."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -16,6 +17,7 @@ from edge_classify_train.dataset.sampler import Sampler
 from edge_classify_train.dataset.targets import WHITE, Arrays, Encoder, draw_arrays
 from edge_classify_train.networks.catalogue import scores_each_cell
 from edge_classify_train.networks.fused import with_fused_batch_norm
+from edge_classify_train.networks.precision import convolving_in_bfloat16
 from edge_classify_train.networks.slim import slim_conv10
 from edge_classify_train.processes import mapper
 from edge_classify_train.training.batches import Batches
@@ -73,7 +75,8 @@ class Trainer:
         recipe = self._recipe
         batches = Batches(self.scores, schedule.batch_size, recipe.hard_share, recipe.reuse)
         draw = partial(draw_arrays, sampler, self.encoder, batches.draw_size)
-        with mapper(draw, recipe.workers) as draw_each:
+        precision = convolving_in_bfloat16(self.network) if recipe.bfloat16 else nullcontext()
+        with mapper(draw, recipe.workers) as draw_each, precision:
 
             def draw_epoch(rngs: Sequence[Generator]) -> Iterator[Batch]:
                 own = rngs[0].spawn(1)[0]
