@@ -1,6 +1,7 @@
 """How well `edge-train fit`, by default, learns a real ultrasonic task.
 
-    python benchmarks/species_task.py [CORPUS] [--out DIR] [--recipe FILE] [--manifest-only]
+    python benchmarks/species_task.py [CORPUS] [--out DIR [--resume]] [--recipe FILE]
+    python benchmarks/species_task.py [CORPUS] --out DIR --manifest-only
 
 CORPUS defaults to corpus/ under EDGE_CLASSIFY_TEST_AUDIO. The classes are mouse, rat, insect,
 noise, and each bat genus that has three groups. The groups of the corpus's `train` rows are dealt
@@ -132,7 +133,7 @@ def in_float(model: Model, recipe: Path, weights: Path) -> Model:
     return replace(model, network=scores)
 
 
-def measure(entries: list[Entry], folder: Path, recipe: Path | None) -> None:
+def measure(entries: list[Entry], folder: Path, recipe: Path | None, resume: bool) -> None:
     learnable = [entry for entry in entries if not entry.evaluate_only]
     outcomes = defaultdict(list)
     if not recipe:
@@ -141,7 +142,7 @@ def measure(entries: list[Entry], folder: Path, recipe: Path | None) -> None:
     for number, tested in enumerate(folds_of(learnable), 1):
         manifest = write_manifest(folder / f"fold{number}.csv", learnable, tested)
         path = manifest.with_suffix(".tflite")
-        if not path.exists():
+        if not (resume and path.exists()):
             cost = run("edge-train", "fit", manifest, "--recipe", recipe, "--out", path)
             print(f"fold {number}, fit: {cost}")
         models = {"int8": Model.load(path)}
@@ -154,6 +155,9 @@ def measure(entries: list[Entry], folder: Path, recipe: Path | None) -> None:
             show(title, foreign.classes, foreign.outcomes)
     for kind, own in outcomes.items():
         show(f"All folds, {kind}, on unseen groups", foreign.classes, own)
+    if "float" in outcomes:
+        alike = [a.predicted == b.predicted for a, b in zip(*outcomes.values(), strict=True)]
+        print(f"int8 and float answer alike in {sum(alike)} of these {len(alike)} trials")
 
     last = [entry for entry in learnable if entry.group in tested and entry.label != "noise"]
     run(
@@ -169,7 +173,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     audio = Path(os.environ.get("EDGE_CLASSIFY_TEST_AUDIO", "."))
     parser.add_argument("corpus", nargs="?", type=Path, default=audio / "corpus")
-    parser.add_argument("--out", type=Path, help="keep the models here, and resume from them")
+    parser.add_argument("--out", type=Path, help="keep the manifests, models and reports here")
+    parser.add_argument("--resume", action="store_true", help="use the models that --out holds")
     parser.add_argument("--recipe", type=Path, help="a recipe file, in place of the default")
     parser.add_argument("--manifest-only", action="store_true", help="only write task.csv")
     arguments = parser.parse_args()
@@ -179,7 +184,7 @@ def main() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         write_manifest(folder / "task.csv", [e for e in entries if not e.evaluate_only], set())
         if not arguments.manifest_only:
-            measure(entries, folder, arguments.recipe)
+            measure(entries, folder, arguments.recipe, arguments.resume)
 
 
 if __name__ == "__main__":

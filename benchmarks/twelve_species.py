@@ -4,7 +4,7 @@
 
 It writes 3 GB of clips, and two manifests for `edge-train experiment`: even.csv, and uneven.csv,
 in which some species are rare. Each species is three draws of a training voice, and four share each
-voice. The noise is the corpus's, and the test's clips have noise recordings of their own.
+voice. The noise is the corpus's. No call and no noise file is in both training and the test.
 """
 
 import argparse
@@ -28,7 +28,7 @@ VOICES = [mammals.wood_mouse] * 4 + [mammals.vole] * 4 + [mammals.rat_short_call
 CLIP = round(0.256 * RATE)
 TRAINING_CLIPS, TEST_CLIPS = 1800, 200
 """Of each class. A few are too faint to learn from."""
-UNEVEN_CLIPS = np.geomspace(40, 1600, len(VOICES) + 1).round().astype(int)
+UNEVEN_CLIPS = np.geomspace(40, TRAINING_CLIPS, len(VOICES) + 1).round().astype(int)
 DRAWS_OF_A_VOICE, CALLING_S = 3, 70
 """Each draw adds up to five kinds of call to a species' repertoire."""
 SPEED = 0.75, 1.33
@@ -37,9 +37,11 @@ SNR_DB = 16, 32
 NOISE_RMS = 0.01
 
 
-def calling_of(number: int, rng: np.random.Generator) -> np.ndarray:
-    calling = np.concatenate([VOICES[number](rng, CALLING_S) for _ in range(DRAWS_OF_A_VOICE)])
-    return calling / np.abs(calling).max()
+def callings_of(number: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """For training, and for the test, which gets the last fifth of each draw."""
+    draws = [VOICES[number](rng, CALLING_S) for _ in range(DRAWS_OF_A_VOICE)]
+    parts = [np.split(draw / np.abs(draw).max(), [len(draw) * 4 // 5]) for draw in draws]
+    return [np.concatenate(side) for side in zip(*parts, strict=True)]
 
 
 def clip_of(calling: np.ndarray, noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -57,13 +59,13 @@ def clip_of(calling: np.ndarray, noise: np.ndarray, rng: np.random.Generator) ->
 def write_class(folder: Path, noises: list[np.ndarray], number: int) -> list[list[str]]:
     """Returns its rows of the manifest, the test's first. The last class is the noise alone."""
     rng, rows = np.random.default_rng([12, number]), []
-    calling = calling_of(number, rng) if number < len(VOICES) else None
-    label = "noise" if calling is None else f"species {number + 1}"
+    callings = callings_of(number, rng) if number < len(VOICES) else None
+    label = f"species {number + 1}" if callings else "noise"
     for index in range(TEST_CLIPS + TRAINING_CLIPS):
         is_test = index < TEST_CLIPS
         noise = one_of(rng, [x for at, x in enumerate(noises) if (at % 4 == 0) == is_test])
         noise = noise[rng.integers(len(noise) - CLIP) :][:CLIP]
-        samples = noise if calling is None else clip_of(calling, noise, rng)
+        samples = clip_of(callings[is_test], noise, rng) if callings else noise
         name = f"{number}-{index}.wav"
         soundfile.write(folder / name, samples.clip(-1, 1), RATE, "PCM_16")
         rows.append([name, label, "evaluate" if is_test else "train", name])

@@ -10,6 +10,7 @@ augmentation:
 synthetic: {species: 32, other_animals: false}
 split: {validation: 0, test: 0}
 schedule: {epochs: 1, steps_per_epoch: 750, batch_size: 64, learning_rate: 0.006}
+bfloat16: true
 studies:
   depths: [conv2, conv3, conv6, conv10]
   networks: [conv3]

@@ -7,8 +7,9 @@ from distributed import LocalCluster
 from tornado.ioloop import PeriodicCallback
 
 from edge_classify_train.cli.main import main
-from edge_classify_train.studies.macisaac import with_relative_change
+from edge_classify_train.studies.macisaac import scaled_to_library, with_relative_change
 from edge_classify_train.studies.study import Run
+from edge_classify_train.training.study_plan import StudyPlan
 from tests.support.libraries import SMALL_YAML, class_folders
 from tests.support.wavs import save
 
@@ -43,6 +44,12 @@ def test_relative_change_is_the_paper_s_equation():
         Run({"network": "n", "data": key}, 0, {"balanced_accuracy": x}) for key, x in accuracies
     ]
     assert with_relative_change(runs)[-1].figures["relative_change"] == pytest.approx(0.75)
+
+
+def test_rare_classes_are_filled_up_to_the_common_ones_however_many_are_rare():
+    plan = StudyPlan(sizes=(100, 1000), balanced_sizes=(250, 2000))
+    scaled = scaled_to_library(plan, {"rat": [0] * 1000, "vole": [0] * 100, "shrew": [0] * 20})
+    assert (scaled.sizes, scaled.balanced_sizes) == ((10, 100), (250, 2000))
 
 
 def test_four_studies_run_and_a_cluster_resumes_them_to_the_same_figures(tmp_path):

@@ -24,6 +24,7 @@ rehearsal: {epochs: 1, steps_per_epoch: 3, batch_size: 8}
 schedule: {epochs: 1, steps_per_epoch: 6, batch_size: 8}
 reuse: 1
 teacher_width: 0.5
+bfloat16: true
 """
 
 

@@ -9,8 +9,7 @@ from keras import layers
 
 @contextmanager
 def convolving_in_bfloat16(network: keras.Model) -> Iterator[None]:
-    kinds = layers.Conv2D, layers.MaxPool2D, layers.Dropout
-    halved = [layer for layer in network.layers if isinstance(layer, kinds)]
+    halved = list(_convolving_layers(network))
     for layer in halved:
         layer.dtype_policy = "mixed_bfloat16"
     try:
@@ -18,3 +17,12 @@ def convolving_in_bfloat16(network: keras.Model) -> Iterator[None]:
     finally:
         for layer in halved:
             layer.dtype_policy = "float32"
+
+
+def _convolving_layers(network: keras.Model) -> Iterator[layers.Layer]:
+    """With those between them, so that values are not converted back and forth."""
+    for layer in network.layers:
+        if isinstance(layer, keras.Model):
+            yield from _convolving_layers(layer)
+        elif isinstance(layer, layers.Conv2D | layers.MaxPool2D | layers.Dropout):
+            yield layer

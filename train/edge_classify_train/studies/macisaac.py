@@ -27,7 +27,7 @@ _ACCURACY = "balanced_accuracy"
 def studies(job: Job, recipe: Recipe, dataset: Dataset) -> list[Study]:
     """`balance` uses every class, and the other studies those that reach the largest size."""
     whole = _runs_on_all_classes(job, recipe, dataset)
-    plan = _scaled_to_library(recipe.studies, whole.train)
+    plan = scaled_to_library(recipe.studies, whole.train)
     gold, base = max(plan.sizes), plan.baseline_size
     largest = replace(whole, train={x: own for x, own in whole.train.items() if len(own) >= gold})
     for label, own in whole.train.items():
@@ -129,21 +129,25 @@ def _by_class(examples: Sequence[Example], most: int | None, seed: int) -> ByCla
     return {label: by_class[label][:most] for label in sorted(by_class, key=str)}
 
 
-def _scaled_to_library(plan: StudyPlan, train: ByClass) -> StudyPlan:
-    """The sizes, shrunk in proportion if fewer than half the classes reach the largest."""
+def scaled_to_library(plan: StudyPlan, train: ByClass) -> StudyPlan:
+    """The sizes, shrunk in proportion if fewer than half the classes reach the largest.
+
+    Those of `balance` follow the largest class, as its purpose is to fill the others up to that.
+    """
     counts = sorted(map(len, train.values()), reverse=True)
     reach = counts[max(1, (len(counts) - 1) // 2)]
     if reach >= max(plan.sizes):
         return plan
     console.print(f"The library is small, so sizes are scaled down to at most {reach} windows.")
 
-    def shrunk(*sizes: int) -> tuple[int, ...]:
-        return tuple(sorted({max(1, round(size * reach / max(plan.sizes))) for size in sizes}))
+    def shrunk(most: int, *sizes: int) -> tuple[int, ...]:
+        share = min(1, most / max(plan.sizes))
+        return tuple(sorted({max(1, round(size * share)) for size in sizes}))
 
     return plan.model_copy(
         update={
-            "sizes": shrunk(*plan.sizes),
-            "baseline_size": shrunk(plan.baseline_size)[0],
-            "balanced_sizes": shrunk(*plan.balanced_sizes),
+            "sizes": shrunk(reach, *plan.sizes),
+            "baseline_size": shrunk(reach, plan.baseline_size)[0],
+            "balanced_sizes": shrunk(counts[0], *plan.balanced_sizes),
         }
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
 import keras
@@ -11,6 +11,8 @@ from numpy.random import Generator
 
 from edge_classify.detect.front_end import FrontEnd
 from edge_classify_train.augment.sample import Sample, as_recorded
+from edge_classify_train.augment.scene import Scene
+from edge_classify_train.dataset.cache import Piece
 from edge_classify_train.dataset.example import Example
 from edge_classify_train.dataset.sampler import Sampler
 from edge_classify_train.dataset.synthetic import SyntheticSpecies
@@ -27,7 +29,7 @@ BEST = "best"
 ByClass = Mapping[str | None, Sequence[Example]]
 """None is the negative class."""
 
-_POINTS_KEPT_IN_MEMORY = 50_000_000
+_POINTS_KEPT_IN_MEMORY = 25_000_000
 _compiled: dict[tuple[object, ...], Trainer] = {}
 
 
@@ -43,6 +45,7 @@ class MacIsaacRuns:
     """Only its classes are validated and tested."""
     validation: ByClass
     test: ByClass
+    _scenes: dict[tuple[Piece, int], Scene] = field(default_factory=dict)
 
     def measure(self, condition: Condition, seed: int) -> Figures:
         count, sample = self._training_set(condition, seed)
@@ -54,14 +57,15 @@ class MacIsaacRuns:
             return trainer.batch(trainer.encoder([sample(index) for index in indices]))
 
         held = self._of_own_classes(self.validation)
-        train(
-            trainer.model,
-            partial(map, draw_batch),
-            schedule.with_default_steps(math.ceil(count / schedule.batch_size)),
-            seed=seed,
-            validation=(lambda: self._batches(trainer, held)) if held else None,
-            title=None,
-        )
+        with trainer.precision():
+            train(
+                trainer.model,
+                partial(map, draw_batch),
+                schedule.with_default_steps(math.ceil(count / schedule.batch_size)),
+                seed=seed,
+                validation=(lambda: self._batches(trainer, held)) if held else None,
+                title=None,
+            )
         return self._test(trainer)
 
     def _training_set(self, condition: Condition, seed: int) -> tuple[int, Callable[[int], Sample]]:
@@ -82,25 +86,35 @@ class MacIsaacRuns:
         originals = [example for example, is_copy in members if not is_copy]
         sampler = Sampler(originals, self.synthetic, self.front_end, augmentations[0])
 
-        @lru_cache(_POINTS_KEPT_IN_MEMORY // (self.front_end.columns * self.front_end.bands))
+        @lru_cache(self._windows_kept)
         def sample(index: int) -> Sample:
             example, is_copy = members[index]
-            rng = np.random.default_rng([seed, index])
-            scene = example.scene(self.front_end, rng)
             if not is_copy:
-                return as_recorded(scene, example.target)
+                return as_recorded(self._scene(example), example.target)
+            rng = np.random.default_rng([seed, index])
             augmentation = augmentations[index % len(augmentations)]
-            return augmentation.apply(scene, example.target, rng, sampler)
+            return augmentation.apply(self._scene(example), example.target, rng, sampler)
 
         return len(members), sample
+
+    @property
+    def _windows_kept(self) -> int:
+        return _POINTS_KEPT_IN_MEMORY // math.prod(self.front_end.shape)
+
+    def _scene(self, example: Example) -> Scene:
+        """Kept from run to run, as reading a window takes as long as learning from it."""
+        place = example.piece, example.first_column
+        if (scene := self._scenes.get(place)) is None:
+            scene = example.scene(self.front_end, np.random.default_rng(0))
+            if len(self._scenes) < self._windows_kept:
+                self._scenes[place] = scene
+        return scene
 
     def _of_own_classes(self, by_class: ByClass) -> list[Example]:
         return [example for label in self.train for example in by_class.get(label, [])]
 
     def _batches(self, trainer: Trainer, examples: list[Example]) -> Iterator[Batch]:
-        rng = np.random.default_rng(0)
-        samples = (as_recorded(each.scene(self.front_end, rng), each.target) for each in examples)
-        return trainer.in_batches(samples)
+        return trainer.in_batches(as_recorded(self._scene(each), each.target) for each in examples)
 
     def _test(self, trainer: Trainer) -> Figures:
         classes, examples = [*trainer.encoder.labels, None], self._of_own_classes(self.test)

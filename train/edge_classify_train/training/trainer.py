@@ -1,7 +1,7 @@
 """Training a whole network on a sampler's windows, on any Keras backend."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -75,8 +75,7 @@ class Trainer:
         recipe = self._recipe
         batches = Batches(self.scores, schedule.batch_size, recipe.hard_share, recipe.reuse)
         draw = partial(draw_arrays, sampler, self.encoder, batches.draw_size)
-        precision = convolving_in_bfloat16(self.network) if recipe.bfloat16 else nullcontext()
-        with mapper(draw, recipe.workers) as draw_each, precision:
+        with mapper(draw, recipe.workers) as draw_each, self.precision():
 
             def draw_epoch(rngs: Sequence[Generator]) -> Iterator[Batch]:
                 own = rngs[0].spawn(1)[0]
@@ -91,6 +90,10 @@ class Trainer:
                 checkpoint=checkpoint,
                 title=title,
             )
+
+    def precision(self) -> AbstractContextManager[None]:
+        """That in which the recipe asks to train."""
+        return convolving_in_bfloat16(self.network) if self._recipe.bfloat16 else nullcontext()
 
     def batch(self, arrays: Arrays) -> Batch:
         targets = arrays.targets.astype(np.float32)
