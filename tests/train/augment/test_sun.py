@@ -10,6 +10,7 @@ from edge_classify_train.augment.sun import ViewChanges
 from edge_classify_train.dataset.front_ends import view_front_end
 from edge_classify_train.synth.audible import EVERYTHING, engine, thunder
 from edge_classify_train.synth.recording import record
+from edge_classify_train.synth.wildlife import chorus
 
 FRONT_END = view_front_end(0, 8000, 5, "window")
 SOUND = Box(62, 162, 62, 162)
@@ -71,6 +72,14 @@ def test_thunder_is_low_and_engines_keep_running():
     assert by_band[FRONT_END.band_edges_hz[1:] < 1000].sum() > 0.9 * by_band.sum()
     by_quarter = heard(engine, FRONT_END, rng)[:224].reshape(4, -1).sum(axis=1)
     assert by_quarter.min() > 0.01 * by_quarter.max()
+
+
+def test_choruses_lie_at_the_pitch_of_birds_frogs_and_crickets():
+    front_end, rng = view_front_end(0, 22_050, 5, "window"), np.random.default_rng(0)
+    by_band = [heard(chorus, front_end, rng).max(axis=0) for _ in range(20)]
+    above_rumble = front_end.band_centres_hz > 1000
+    peaks_hz = [front_end.band_centres_hz[(each * above_rumble).argmax()] for each in by_band]
+    assert 2000 < np.median(peaks_hz) < 6000 and max(peaks_hz) < 12_000
 
 
 @pytest.mark.parametrize("front_end", [view_front_end(0, 500, 0, "boxes"), FRONT_END])

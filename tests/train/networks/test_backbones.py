@@ -4,7 +4,8 @@ import pytest
 
 from edge_classify.detect.front_end import FrontEnd
 from edge_classify.errors import UserError
-from edge_classify_train.networks.backbones import SLIM_WEIGHTS, build_backbone
+from edge_classify_train.dataset.front_ends import view_front_end
+from edge_classify_train.networks.backbones import build_backbone
 
 
 def test_vgg19_from_a_weights_file_sees_the_picture_as_keras_prepares_a_photograph(tmp_path):
@@ -33,5 +34,5 @@ def test_a_file_that_holds_no_weights_is_named(tmp_path):
         build_backbone("slim", FrontEnd(), weights=tmp_path / "notes.npz")
 
 
-def test_the_bundled_weights_are_under_a_megabyte():
-    assert SLIM_WEIGHTS.stat().st_size < 1_000_000
+def test_the_bundled_backbone_leaves_room_for_a_model_of_under_a_megabyte():
+    assert build_backbone("slim", view_front_end(0, 8000, 5, "window")).count_params() < 700_000

@@ -20,7 +20,8 @@ from edge_classify_train.synth.voices import Voices
 
 _RECORDINGS_OF_EACH = 3
 _WINDOWS_IN_RECORDING = 1.25
-_SHARES = {"small_mammal": 0.33, "bat": 0.29, "insect": 0.07, "noise": 0.37, "audible": 1.5}
+_SHARES = {"small_mammal": 0.33, "bat": 0.29, "insect": 0.07, "noise": 0.37}
+_SHARES |= {"audible": 1.5, "wildlife": 0.5}
 _PART_OF_SOUND = 1e-4  # Of its peak.
 _STEEPEST_DB_PER_OCTAVE = 6
 

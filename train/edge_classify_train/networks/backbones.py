@@ -16,7 +16,7 @@ from edge_classify_train.networks.slim import slim_features
 
 SLIM_WEIGHTS = Path(__file__).with_name("slim.npz")
 SLIM_WIDTH = 192
-_SLIM_FILTERS = (32, 48, 64, 96, 96)
+_SLIM_FILTERS = (32, 48, 64, 128, 96)
 _WEIGHT_OF_HIGHEST = 0.5  # It varies twice as much as the mean.
 
 
@@ -74,11 +74,11 @@ def _vgg19(pictures: Any, transfer: bool, weights: Path | None) -> Any:
 
 
 def _slim(pictures: Any, transfer: bool, weights: Path | None) -> Any:
-    halved = layers.AveragePooling2D(2)(pictures)
-    features = slim_features(halved.shape[1:3], _SLIM_FILTERS)(halved)[0]
+    features = slim_features(pictures.shape[1:3], _SLIM_FILTERS, scale=2)(pictures)[0]
     cells = layers.Conv2D(SLIM_WIDTH, 1)(layers.Conv2D(256, 1, activation="relu6")(features))
     if transfer:
         source = weights or SLIM_WEIGHTS
-        with imagenet.loading_weights_from(source), np.load(source) as saved:
+        remedy = "Remove 'weights' from the recipe, or pretrain them again with this version."
+        with imagenet.loading_weights_from(source, remedy), np.load(source) as saved:
             keras.Model(pictures, cells).set_weights(list(saved.values()))
     return cells

@@ -13,6 +13,7 @@ PRESET = "hf://timm/resnet50.a1_in1k"
 SCALE = 1 / np.array([0.229, 0.224, 0.225])
 OFFSET = -SCALE * np.array([0.485, 0.456, 0.406])
 """They standardise red, green and blue from 0 to 1, as the network expects."""
+_DOWNLOAD_THEM = "Connect to the internet once, or name a copy of them in the recipe."
 
 
 def pretrained_resnet50(weights: Path | None = None, load_weights: bool = True) -> keras.Model:
@@ -26,12 +27,11 @@ def pretrained_resnet50(weights: Path | None = None, load_weights: bool = True) 
 
 
 @contextmanager
-def loading_weights_from(source: object) -> Iterator[None]:
+def loading_weights_from(source: object, remedy: str = _DOWNLOAD_THEM) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # Each step of a download fails with an exception of its own.
         cause = str(error).strip().partition("\n")[0]
         raise UserError(
-            f"{source}: the pretrained weights could not be loaded ({cause}). "
-            "Connect to the internet once, or name a copy of them in the recipe."
+            f"{source}: the pretrained weights could not be loaded ({cause}). {remedy}"
         ) from error

@@ -28,10 +28,13 @@ def _add_pitch(x: Any) -> Any:
     return ops.add(x, marks)
 
 
-def slim_features(shape: tuple[int, int], filters: Sequence[int]) -> keras.Model:
-    """From pictures to the last block's features and the third's, in cells of 16 by 16 points."""
+def slim_features(shape: tuple[int, int], filters: Sequence[int], scale: int = 1) -> keras.Model:
+    """From pictures to the last block's features and the third's.
+
+    They come in square cells, whose side is 16 points times `scale`.
+    """
     pictures = keras.Input((*shape, 1))
-    x = _convolve(pictures, filters[0] // 2, "block1_conv1", strides=2)
+    x = _convolve(pictures, filters[0] // 2, "block1_conv1", 3 * scale, strides=2 * scale)
     x = _convolve(x, filters[0], "block1_conv2", strides=2)
     x = _convolve(x, filters[1], "block2_conv1")
     x = _convolve(x, filters[1], "block2_conv2")

@@ -1,13 +1,11 @@
-"""Synthetic audible sounds: the paper's noises, and cries and knocks of no particular animal.
-
-Like all voices they are made at `RATE`, so six times too fast, and heard slowed down.
-"""
+"""Synthetic audible sounds: the paper's noises, and cries and knocks of no particular animal."""
 
 import numpy as np
 from numpy.random import Generator
 
 from edge_classify_train.synth.signals import (
     RATE,
+    TOO_FAST,
     Curve,
     Voice,
     Wave,
@@ -25,8 +23,7 @@ from edge_classify_train.synth.signals import (
 )
 from edge_classify_train.synth.surroundings import rain
 from edge_classify_train.synth.voices import VOICES
-
-_FAST = 6
+from edge_classify_train.synth.wildlife import chorus
 
 
 def _coloured(rng: Generator, wave: Wave) -> Wave:
@@ -42,8 +39,8 @@ def _coloured(rng: Generator, wave: Wave) -> Wave:
 
 def _buzz(rng: Generator, pitch_hz: Curve, breath: float) -> Wave:
     """A pulse for each period, as vocal folds or pistons give, with noise that beats in step."""
-    phase = (np.cumsum(pitch_hz * _FAST / RATE) % 1).astype(np.float32)
-    pulses = np.exp(-np.square((phase - 0.5) / pitch_hz * (RATE / _FAST)))
+    phase = (np.cumsum(pitch_hz * TOO_FAST / RATE) % 1).astype(np.float32)
+    pulses = np.exp(-np.square((phase - 0.5) / pitch_hz * (RATE / TOO_FAST)))
     pulses -= pulses.mean()
     noise = hiss(rng, len(phase)) * (1 - phase) ** rng.uniform(0, 6)
     wave: Wave = (pulses / (pulses.std() or 1) + breath * noise).astype(np.float32)
@@ -58,7 +55,7 @@ def steady(rng: Generator, seconds: float) -> Wave:
 def wind(rng: Generator, seconds: float) -> Wave:
     """Gusts, or moving water: noises of different colours that swell and fade."""
     samples = len(progress(seconds))
-    turns_per_s, depth = _FAST * log_uniform(rng, 0.15, 4), log_uniform(rng, 0.02, 0.5)
+    turns_per_s, depth = TOO_FAST * log_uniform(rng, 0.15, 4), log_uniform(rng, 0.02, 0.5)
     layers = (
         _coloured(rng, hiss(rng, samples)) * 10 ** (depth * wander(rng, samples, turns_per_s))
         for _ in range(rng.integers(1, 3))
@@ -70,9 +67,9 @@ def wind(rng: Generator, seconds: float) -> Wave:
 def thunder(rng: Generator, seconds: float) -> Wave:
     """A clap, and a low rumble that dies away unevenly."""
     scene = silence(seconds)
-    rolling = 10 ** (0.25 * wander(rng, len(scene), _FAST * log_uniform(rng, 2, 15)))
-    rumble = filtered(hiss(rng, len(scene)), _FAST * rng.uniform(50, 200), rng.uniform(1, 2), 1)
-    rumble *= decay(len(scene), rng.uniform(0.5, 3) / _FAST) * rolling
+    rolling = 10 ** (0.25 * wander(rng, len(scene), TOO_FAST * log_uniform(rng, 2, 15)))
+    rumble = filtered(hiss(rng, len(scene)), TOO_FAST * rng.uniform(50, 200), rng.uniform(1, 2), 1)
+    rumble *= decay(len(scene), rng.uniform(0.5, 3) / TOO_FAST) * rolling
     lay(scene, rumble, rng.uniform(-0.2, 0.7) * seconds)
     return scene
 
@@ -80,7 +77,9 @@ def thunder(rng: Generator, seconds: float) -> Wave:
 def engine(rng: Generator, seconds: float) -> Wave:
     """From an aircraft's slow beat to a chainsaw's whine."""
     samples = len(progress(seconds))
-    revving = log_uniform(rng, 0.002, 0.3) * wander(rng, samples, _FAST * log_uniform(rng, 0.2, 2))
+    revving = log_uniform(rng, 0.002, 0.3) * wander(
+        rng, samples, TOO_FAST * log_uniform(rng, 0.2, 2)
+    )
     pitch_hz = log_uniform(rng, 6, 300) * np.exp(revving)
     wave = _buzz(rng, pitch_hz, log_uniform(rng, 0.1, 6)) * np.exp(3 * revving).astype(np.float32)
     return _coloured(rng, wave)
@@ -101,7 +100,7 @@ def _repeated(rng: Generator, seconds: float, notes: list[Wave], interval_s: flo
 
 def cries(rng: Generator, seconds: float) -> Wave:
     """Voiced calls, from pure to hoarse."""
-    pitch_hz, note_s = log_uniform(rng, 90, 3000), log_uniform(rng, 0.05, 2.5) / _FAST
+    pitch_hz, note_s = log_uniform(rng, 90, 3000), log_uniform(rng, 0.05, 2.5) / TOO_FAST
     breath, rough = log_uniform(rng, 0.005, 3), log_uniform(rng, 0.001, 0.08)
     notes = []
     for _ in range(rng.integers(1, 4)):
@@ -109,8 +108,8 @@ def cries(rng: Generator, seconds: float) -> Wave:
         octaves = (
             rng.normal(0, 0.3) * along
             + rng.normal(0.15, 0.2) * np.sin(np.pi * along) ** rng.uniform(0.3, 2)
-            + rng.uniform(0, 0.15) * wander(rng, len(along), _FAST * log_uniform(rng, 2, 25))
-            + rough * wander(rng, len(along), _FAST * 150)
+            + rng.uniform(0, 0.15) * wander(rng, len(along), TOO_FAST * log_uniform(rng, 2, 25))
+            + rough * wander(rng, len(along), TOO_FAST * 150)
         )
         envelope = swell(len(along), log_uniform(rng, 0.02, 0.5), rng.uniform(0.1, 0.9))
         envelope *= 10 ** (0.15 * wander(rng, len(along), 4 / note_s))
@@ -120,12 +119,12 @@ def cries(rng: Generator, seconds: float) -> Wave:
 
 def knocks(rng: Generator, seconds: float) -> Wave:
     """Clicks, taps and puffs: noise with a quick start."""
-    ring_s = log_uniform(rng, 0.0005, 0.25) / _FAST
+    ring_s = log_uniform(rng, 0.0005, 0.25) / TOO_FAST
     samples = round(6 * ring_s * RATE) + 64
     envelope = decay(samples, ring_s) * swell(samples, log_uniform(rng, 0.001, 0.3), 0.1)
     notes = [hiss(rng, samples) * envelope.astype(np.float32) for _ in range(rng.integers(1, 5))]
     notes = [_coloured(rng, note) if rng.random() < 0.5 else note for note in notes]
-    return _repeated(rng, seconds, notes, max(2 * ring_s, log_uniform(rng, 0.01, 3) / _FAST))
+    return _repeated(rng, seconds, notes, max(2 * ring_s, log_uniform(rng, 0.01, 3) / TOO_FAST))
 
 
 NOISES: dict[Voice, float] = {rain: 3, thunder: 1, engine: 3, wind: 1}
@@ -133,6 +132,7 @@ NOISES: dict[Voice, float] = {rain: 3, thunder: 1, engine: 3, wind: 1}
 
 EVERYTHING: dict[Voice, float] = {
     cries: 5,
+    chorus: 4,
     knocks: 4,
     engine: 2.5,
     wind: 2,

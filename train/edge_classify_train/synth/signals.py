@@ -9,6 +9,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 RATE = 256_000
+TOO_FAST = 6
+"""Audible voices are also made at `RATE`, so many times too fast, and heard slowed down."""
 
 Wave = NDArray[np.float32]
 Curve = NDArray[np.float64]

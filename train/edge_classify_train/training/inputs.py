@@ -24,6 +24,7 @@ from edge_classify_train.evaluation.trials import run_trials
 from edge_classify_train.synth.audible import EVERYTHING, NOISES
 from edge_classify_train.synth.recording import is_ultrasonic
 from edge_classify_train.synth.voices import CLUTTER, VOICES, Voices
+from edge_classify_train.synth.wildlife import chorus
 from edge_classify_train.training.job import Job
 from edge_classify_train.training.recipe import Recipe
 
@@ -90,9 +91,13 @@ def _with_noise_labels(library: Library, labels: Sequence[str]) -> Library:
 
 
 def _voices(recipe: Recipe, dataset: Dataset) -> dict[str, Voices]:
-    """The voices to synthesise, by group. As negatives, they must not resemble a user's class."""
+    """The voices to synthesise, by group. As negatives, they must not resemble a user's class.
+
+    A backbone is given every audible voice, as its features tell real calls from those like them.
+    """
     if not is_ultrasonic(dataset.front_end):
-        return {NOISE: NOISES, "audible": EVERYTHING} if recipe.backbone else {}
+        audible: dict[str, Voices] = {NOISE: NOISES, "audible": EVERYTHING, "wildlife": {chorus: 1}}
+        return audible if recipe.backbone else {}
     if recipe.synthetic.shares:
         return VOICES
     if not recipe.synthetic.other_animals:

@@ -19,6 +19,7 @@ from edge_classify_train.training.loop import Batch
 from edge_classify_train.training.recipe import Recipe
 
 _AROUND_WEIGHT = 1.5  # Of a window around the examples, beside one of an example.
+_AROUND_VIEWS_EACH, _AROUND_VIEWS_ENOUGH = 3, 300
 _PLENTY = 20  # Examples in a class. A larger one gets fewer copies of each.
 
 
@@ -53,7 +54,9 @@ class TrainingViews:
         weights = np.array([1] * len(kinds) + [around_weight, synthetic_weight])
         self._shares = weights / weights.sum()
         counts = [sum(self._view_count(each, len(own)) for each in own) for own in self._by_kind]
-        counts += [len(around), recipe.backgrounds]
+        enough = min(_AROUND_VIEWS_EACH * len(around), _AROUND_VIEWS_ENOUGH)
+        self._around_count = max(len(around), enough if recipe.augment else 0)
+        counts += [self._around_count, recipe.backgrounds]
         self.fixed_targets = self.targets(np.repeat(range(len(counts)), counts))
         # The chance of drawing each fixed view, such that each kind gets its share.
         self.chances = np.repeat(self._shares / np.maximum(counts, 1), counts)
@@ -62,16 +65,12 @@ class TrainingViews:
         return np.eye(len(self.labels) + 1, dtype=np.float32)[np.minimum(kinds, len(self.labels))]
 
     def fixed(self) -> Iterator[Picture]:
-        """Each example's windows unchanged, then varied, and last the backgrounds."""
+        """In the order of `fixed_targets`."""
         for sounds in self._by_kind:
             for sound in sounds:
-                windows, count = sound.windows, self._view_count(sound, len(sounds))
-                yield from (window.shown(self.front_end) for window in windows)
-                place = windows[0].piece.offset_bytes, windows[0].first_column
-                rng = np.random.default_rng(place)
-                for window in islice(cycle(windows), len(windows), count):
-                    yield self._sampler.sample(window, None, rng).picture
-        yield from (window.shown(self.front_end) for window in self._around)
+                yield from self._views(sound.windows, self._view_count(sound, len(sounds)))
+        if self._around:
+            yield from self._views(self._around, self._around_count)
         rng = np.random.default_rng(0)
         for _ in range(self._recipe.backgrounds):
             scene = self._synthetic.scene(self._synthetic.draw_source(None, rng), rng)
@@ -80,6 +79,13 @@ class TrainingViews:
     def fresh_batch(self, size: int, rng: Generator) -> Batch:
         kinds, pictures = zip(*(self._fresh_view(rng) for _ in range(size)), strict=True)
         return np.stack(pictures)[..., None], self.targets(kinds)
+
+    def _views(self, windows: Sequence[Example], count: int) -> Iterator[Picture]:
+        """Each window unchanged, and then varied until there are so many views."""
+        yield from (window.shown(self.front_end) for window in windows)
+        rng = np.random.default_rng((windows[0].piece.offset_bytes, windows[0].first_column))
+        for window in islice(cycle(windows), len(windows), count):
+            yield self._sampler.sample(window, None, rng).picture
 
     def _fresh_view(self, rng: Generator) -> tuple[int, Picture]:
         kind = int(rng.choice(len(self._shares), p=self._shares))

@@ -1,5 +1,6 @@
 # The sonotypes method on the bundled slim network: small enough for a Pi, and no download.
 method: sonotypes
 backbone: slim
-backgrounds: 1000
-background_weight: 10
+synthetic: {species: 300}
+backgrounds: 1400
+background_weight: 16
