@@ -11,6 +11,7 @@ from scipy.cluster.hierarchy import fcluster, ward
 from sklearn.decomposition import PCA
 from sklearn.metrics import pairwise_distances, silhouette_score
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import normalize
 
 Points = NDArray[np.float32]
 
@@ -74,6 +75,7 @@ def _cluster_numbers(points: Points, fewest: int, seed: int, count: int | None) 
     pca = PCA(min(_DIMENSIONS, len(sample) - 1), random_state=seed).fit(points[sample])
     # Half whitened, so that the few directions that vary most do not decide everything.
     placed = pca.transform(points) / np.maximum(pca.explained_variance_, _TINY) ** 0.25
+    placed = normalize(placed)  # Otherwise the kinds that lie near the centre are lumped together.
     tree, distances = ward(placed[sample]), pairwise_distances(placed[sample])
     cuts = [min(count, most)] if count else np.unique(np.geomspace(2, most, _CUTS).round()).tolist()
     best, found = -1 if count else _LEAST_SILHOUETTE, np.zeros(len(sample), np.intp)
