@@ -33,7 +33,7 @@ from edge_classify_train.training.schedule import Schedule
 Views = NDArray[np.uint8]
 
 _CALIBRATION_VIEWS, _VIEWS_FOR_COMPONENTS = 40, 2000
-_EPOCHS, _BATCH_SIZE = 20, 48
+_EPOCHS = 20
 _CELL_WEIGHT = 0.5
 
 
@@ -64,7 +64,7 @@ def teacher_features(views: Views) -> NDArray[np.float16]:
 
 def imitate(views: Views, targets: NDArray[np.float16], steps: int) -> keras.Model:
     def draw_batch(rng: np.random.Generator) -> Batch:
-        chosen = rng.integers(len(views), size=_BATCH_SIZE)
+        chosen = rng.integers(len(views), size=schedule.batch_size)
         return views[chosen, ..., None] / np.float32(WHITE), targets[chosen].astype(np.float32)
 
     def loss(wanted: Any, given: Any) -> Any:
@@ -77,7 +77,11 @@ def imitate(views: Views, targets: NDArray[np.float16], steps: int) -> keras.Mod
     student = with_fused_batch_norm(slim)
     student.compile(Muon(weight_decay=0.03), loss)
     schedule = Schedule(
-        epochs=_EPOCHS, steps_per_epoch=steps // _EPOCHS, learning_rate=5e-3, cosine_decay=True
+        epochs=_EPOCHS,
+        steps_per_epoch=steps // _EPOCHS,
+        batch_size=48,
+        learning_rate=5e-3,
+        cosine_decay=True,
     )
     train(student, partial(map, draw_batch), schedule, seed=0)
     return slim
