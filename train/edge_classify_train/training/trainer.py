@@ -42,11 +42,12 @@ class Trainer:
         levels = keras.Input(network.input_shape[1:], dtype="uint8")
         pictures = keras.layers.Rescaling(1 / WHITE)(levels)
         if not located:
-            self.model = keras.Model(levels, network(pictures))
+            self.model = self._scoring = keras.Model(levels, network(pictures))
             self.model.compile("adam", "categorical_crossentropy", metrics=["accuracy"])
             return
         # Keras logs the second loss under this model's name.
         outputs = _logits_of(network, pictures, "species")
+        self._scoring = keras.Model(levels, outputs[0])
         optimizer = Muon(weight_decay=_WEIGHT_DECAY, global_clipnorm=10)
         # Two species may be too alike to tell apart. At a high cost, neither would be reported.
         confusion_weight = recipe.false_alarm_weight if recipe.synthetic.shares else _CONFUSION
@@ -93,7 +94,7 @@ class Trainer:
 
     def precision(self) -> AbstractContextManager[None]:
         """That in which the recipe asks to train."""
-        return convolving_in_bfloat16(self.network) if self._recipe.bfloat16 else nullcontext()
+        return convolving_in_bfloat16(self.model) if self._recipe.bfloat16 else nullcontext()
 
     def batch(self, arrays: Arrays) -> Batch:
         targets = arrays.targets.astype(np.float32)
@@ -106,8 +107,7 @@ class Trainer:
 
     def scores(self, pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
         """A softmax's chances, or else each cell's logits."""
-        scores = np.asarray(keras.tree.flatten(self.model.predict_on_batch(pictures))[0])
-        return scores[..., : self.network.outputs[0].shape[-1]]  # Without a teacher's.
+        return np.asarray(self._scoring.predict_on_batch(pictures), np.float32)
 
 
 def _logits_of(network: keras.Model, pictures: Any, name: str) -> list[Any]:
