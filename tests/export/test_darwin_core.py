@@ -104,6 +104,10 @@ def test_each_species_is_found_by_each_of_its_names():
         ("Dark bush-cricket", "bat", False),
         ("not a bat", "bat", None),
         ("vole?", "small_mammal", None),
+        ("Pipistrellus 45", "Pipistrellus sp.", True),
+        ("Pipistrellus 45", "Pipistrellus 55", False),
+        ("Mus spretus", "Mus musculus pup", False),
+        ("Wood mice", "A. sylvaticus", True),
     ],
 )
 def test_which_names_a_label_covers(name, label, expected):

@@ -66,7 +66,7 @@ def test_the_account_tells_what_was_not_used_and_what_is_confused(library, tmp_p
     assert "Taken for" not in low and "also went to" not in low
     assert "Taken for Twin" in high or "Taken for High" in twin
     assert "check the names of both" in said
-    assert "Too broad to be a rival to any species: Bat (3)." in said
+    assert "Not learned, as too broad a name: Bat (3)." in said
     for line in (
         "Low/quiet.wav: no call was found",
         "Low/slow.wav: The sample rate is too low",
@@ -96,14 +96,39 @@ def learn_from_names(tmp_path, *names, options=()):
 
 
 def test_broad_and_doubtful_names_and_other_sounds_become_no_species(tmp_path):
-    broad, others = ["Bat sp", "bats", "pipistrelles"], ["Bird song", "false alarms", "rain"]
-    doubtful = ["possible Noctule", "Myotis cf. brandtii"]
-    one_species = ["Common pipistrelle", "PIPPIP"]
+    broad, others = ["Bat sp", "bats", "pipistrelles"], ["Bird song", "cars", "rain"]
+    doubtful = ["possible Noctule", "Myotis cf. brandtii", "To check", "New folder (2)"]
+    one_species = ["Common pipistrelle", "PIPPIP", "P. pipistrellus", "common pipistrelles"]
     said, species = learn_from_names(tmp_path, *broad, *others, *doubtful, *one_species)
-    assert species == ["Common pipistrelle"] and "Common pipistrelle (bat): 2 examples" in said
-    assert "rival to any species: Bat sp (1), bats (1), pipistrelles (1)." in said
-    assert "none of the model's groups: Bird song (1), false alarms (1), rain (1)." in said
+    assert species == ["Common pipistrelle"] and "Common pipistrelle (bat): 4 examples" in said
+    assert "too broad a name: Bat sp (2), pipistrelles (1)." in said
+    assert "none of the model's groups: Bird song (1), cars (1), rain (1)." in said
     assert said.count("states a doubt") == len(doubtful)
+
+
+@pytest.mark.parametrize(
+    ("folders", "species"),
+    [
+        (["Myotis", "Myotis sp."], ["Myotis"]),
+        (["Pipistrellus 45", "Pipistrellus 55"], ["Pipistrellus 45", "Pipistrellus 55"]),
+        (["Bats/Noctule/wood", "Bats/Myotis/Myotis myotis"], ["Myotis myotis", "Noctule"]),
+        (["Myotis/first bat", "Myotis/Myotis sp"], ["Myotis"]),
+    ],
+)
+def test_which_folders_are_species(tmp_path, folders, species):
+    assert learn_from_names(tmp_path, *folders)[1] == species
+
+
+def test_one_misfiled_recording_hides_no_animal(card, tmp_path):
+    def put_false_alarms(name, animal):
+        passes = [part for n in range(3) for part in (voice("Low", animal), hiss(RATE, n))]
+        save(tmp_path / "calls/False alarms" / name, wav(np.concatenate(passes)))
+        run("learn", tmp_path / "calls", "--to", tmp_path / "m.tflite")
+        return labels_in(card, "Low", tmp_path / "m.tflite")
+
+    put_voices(tmp_path / "calls/High", ["High"], [10])
+    assert put_false_alarms("one.wav", 10) == ["bat"] * 5
+    assert len(put_false_alarms("two.wav", 11)) < 5
 
 
 def test_names_that_may_be_slips_are_pointed_out(tmp_path):

@@ -1,9 +1,17 @@
 import re
 import shutil
 
+from edge_classify.detect.model import Model
+from edge_classify.export.sound import event_sound
+from edge_classify.review.missed_calls import add_missed_call
+from edge_classify.review.requests import MissedCall
+from edge_classify.species.stored_features import features_from_sound
+from edge_classify.store.database import open_store
+from edge_classify.store.verdicts import find_event
 from tests.support.batch import query, results, run, table
-from tests.support.species import RELEASED_MODEL, judge, mostly, names_by_voice
+from tests.support.species import RELEASED_MODEL, judge, mostly, names_by_voice, put_voice, voice
 from tests.support.surveys import exported
+from tests.support.wavs import save, wav
 
 
 def learn_and_name(out):
@@ -128,6 +136,54 @@ def test_results_of_an_older_network_are_learned_from_and_named_by_their_clips(c
     assert mostly(names["High"], "High") and names["High"][4] == "bat"
     assert set(names["Low"]) == {"bat"}
     assert table(out, "detections")[0]["model"].startswith("starter-01bdb375+wood-")
+
+
+def test_thresholds_are_kept_for_later_cards_once_species_are_named(out, learned, tmp_path):
+    run("thresholds", "bat=0.7", "--out", out)
+    run("name", learned, "--out", out)
+    for animal, options in (6, []), (7, ["--model", learned]):
+        run(put_voice(tmp_path / "later", "Low", animal), "--out", out, *options)
+    in_force = "SELECT DISTINCT json_extract(thresholds, '$.bat') FROM current_recordings"
+    assert query(out, in_force) == [(0.7,)]
+
+
+def test_naming_with_another_model_says_which_species_it_takes_back(out, learned):
+    judge(out, "high", "High0")
+    assert "Taken back" not in run("name", learned, "--out", out)
+    assert "Taken back, as this model does not know them: Low." in learn_and_name(out)
+
+
+def test_examples_whose_sound_is_gone_or_that_have_no_date_are_pointed_out(out, tmp_path):
+    judge(out, "High", "High0", "High1")
+    run(save(tmp_path / "undated.wav", wav(voice("High", 6))), "--out", out)
+    judge(out, "High", "undated")
+    said = learn_and_name(out)
+    assert "3 recordings on 2 nights, and 1 of them of unknown nights" in said
+    assert "flatters" in said and "is gone" not in said
+    shutil.rmtree(out / "clips")
+    assert "The sound of 2 examples is gone" in learn_and_name(out)
+
+
+def add_call(out, file, label, share):
+    """Draw a box over the first part of a file's bat event. Returns the new event's id."""
+    with open_store(out) as store:
+        sql = "SELECT * FROM current_events WHERE file = ? AND label = 'bat'"
+        [bat] = store.db.execute(sql, [f"{file}.wav"])
+        band = {"low_khz": bat["low_hz"] / 1000, "high_khz": bat["high_hz"] / 1000}
+        box = MissedCall(label=label, start_ms=0, end_ms=1000 * share * bat["duration_s"], **band)
+        add_missed_call(store, bat, event_sound(store, bat), box)
+        return store.db.execute("SELECT max(id) FROM stored_events WHERE added").fetchone()[0]
+
+
+def test_an_added_call_teaches_only_the_sound_in_its_box(out):
+    judge(out, "Noctule", "Low0", "Steep0")
+    add_call(out, "Low0", "Soprano pipistrelle", share=0.03)
+    whole = add_call(out, "Steep0", "Serotine", share=1)
+    said = learn_and_name(out)
+    assert "Serotine (bat): 1 example" in said and "Soprano pipistrelle (bat)" not in said
+    assert "Low0.wav at 0.5 s: no call was found" in said
+    with open_store(out) as store:
+        assert len(features_from_sound(store, find_event(store, whole), Model.load())) == 64
 
 
 def test_merged_results_keep_names_and_features(out, learned, tmp_path):

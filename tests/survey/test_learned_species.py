@@ -31,6 +31,29 @@ def test_one_species_gives_another_no_zero_if_it_is_doubted_or_verdicts_are_aske
     assert history("--verdict", "verified") == ["NA", "NA", "0"]
 
 
+def test_a_model_rules_out_no_species_that_only_another_model_knows(store):
+    record(store, model="rats", labels=["small_mammal", "Brown rat"])
+    record(store, [call("Wood mouse")], model="mice", labels=["small_mammal", "Wood mouse"])
+    [row] = exported(store.folder, "--format", "nightly", "--label", "Brown rat")
+    assert row["outcome"] == "not yet named"
+
+
+def test_two_types_of_one_genus_are_counted_apart(store):
+    for night, name in enumerate(["Pipistrellus 45", "Pipistrellus 55"]):
+        verdicts.relabel(store, *record(store, [call()], DUSK + timedelta(days=night)), name=name)
+    rows = exported(store.folder, "--format", "history")
+    marks = {row["label"]: list(row.values())[2:] for row in rows}
+    assert (marks["Pipistrellus 45"], marks["Pipistrellus 55"]) == (["1", "NA"], ["NA", "1"])
+
+
+def test_a_zero_says_how_many_events_were_set_aside_for_it(store):
+    name_events(store, mice(store, 2), SET_ASIDE)
+    rows = {row["label"]: row for row in exported(store.folder, "--format", "nightly")}
+    for label, set_aside in ("small_mammal", "2"), ("Wood mouse", "2"), ("bat", "0"):
+        assert (rows[label]["events"], rows[label]["set_aside"]) == ("0", set_aside)
+    assert "set aside (2) count as not found" in export(store.folder, "--format", "history").stderr
+
+
 def test_a_file_whose_events_were_set_aside_is_not_quiet_and_the_report_counts_them(store):
     name_events(store, mice(store, 2), SET_ASIDE)
     [file] = exported(store.folder, "--format", "recordings")

@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 
 from edge_classify.detect.detector import Detector
+from edge_classify.detect.faint_events import FaintTracker
+from edge_classify.detect.front_end import FrontEnd
 from edge_classify.detect.model import Model
+from edge_classify.detect.windows import Window
 from tests.support.batch import RATE, bat, put, query, run, table
 from tests.support.replay import Replay
 from tests.support.surveys import export, exported
@@ -103,3 +106,15 @@ def test_keeping_faint_events_changes_no_other_event(distant_bat):
     assert [event for event in found if event.label == "bat"] == bats(samples, high())
     faint = [event for event in detector.faint_events if event.label == "bat"]
     assert faint[0].offset_s < 2 and all(0.4 <= event.score < high() for event in faint)
+
+
+def test_skipped_time_parts_a_faint_run_from_an_event():
+    front_end = FrontEnd()
+    tracker = FaintTracker("bat", 0.8, front_end, front_end.column_s, RATE / 2)
+    picture = np.zeros(front_end.shape, np.float32)
+    picture[100:110, 40:45] = 0.6
+    faint = []
+    for second, score in (0, 0.5), (10, 0.9), (20, 0.6):
+        window = Window(second * front_end.columns, front_end.columns, picture)
+        faint += tracker.add(window, np.full((16, 8), score, np.float32))
+    assert [event.score for event in faint + tracker.close()] == [0.5, 0.6]

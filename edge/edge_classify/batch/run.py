@@ -83,8 +83,8 @@ def classify(
 
 
 def _thresholds_to_keep(store: Store, model: Model, settings: Settings) -> dict[str, float]:
-    """Where the results last used other thresholds for this model, and this run gives none."""
-    last = {use.model: use.thresholds for use in model_uses(store)}.get(model.id, {})
+    """Where the results last used other thresholds for this network, and this run gives none."""
+    last = {use.found_by: use.thresholds for use in model_uses(store)}.get(model.base_id, {})
     given = {label.casefold() for label in settings.thresholds}
     return {
         label: score

@@ -33,16 +33,20 @@ class FaintTracker:
         self._lowest = lowest_kept_score(threshold)
         self._tracker = EventTracker(label, self._lowest, front_end, column_s, top_hz, pool)
         self._run_has_event = False
+        self._hop_columns, self._next_window = front_end.hop_columns, 0
 
     def add(self, window: Window, scores: NDArray[np.float32]) -> list[Event]:
-        best = float(scores.max())
-        if best < self._lowest:
+        best, ended = float(scores.max()), []
+        if best < self._lowest or window.first_column != self._next_window:
             self._run_has_event = False
-            return self.close()
+            ended = self.close()
+        self._next_window = window.first_column + self._hop_columns
         if best >= self._threshold:
             self._run_has_event = True
             self.close()
-        return [] if self._run_has_event else self._tracker.add(window, scores)
+        if best >= self._lowest and not self._run_has_event:
+            ended += self._tracker.add(window, scores)
+        return ended
 
     def close(self) -> list[Event]:
         return self._tracker.close()

@@ -61,6 +61,11 @@ class Model:
         namer = Namer(info.learned) if info.learned else None
         return cls(f"{info.name}-{_short_hash(content)}", info, network, network_id, namer)
 
+    @property
+    def base_id(self) -> str:
+        """The id of the model that finds the same events, without any learned species."""
+        return self.info.learned.base_model if self.info.learned else self.id
+
     def feature_pool(self) -> FeaturePool | None:
         return FeaturePool(self.network, self.network_id) if self.network_id else None
 

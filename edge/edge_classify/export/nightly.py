@@ -62,6 +62,11 @@ def _notes(survey: Survey, fate_of_undated: str) -> list[str]:
         notes.append(f"Recordings with no date or a doubtful clock ({undated}) {fate_of_undated}.")
     if at_no_site := survey.recordings_at_no_site:
         notes.append(f"Recordings outside every deployment ({at_no_site}) are left out.")
+    if set_aside := survey.events_set_aside:
+        notes.append(
+            f"Events that a learned model set aside ({set_aside}) count as not found. "
+            "Before you report a zero, check them: choose 'set aside' in review."
+        )
     if stray := stray_nights((night for _, night in survey.efforts), date.today()):
         notes.append(
             f"Nights far from the rest of the survey, or in the future: {len(stray)}, from "

@@ -81,17 +81,17 @@ def unused_lines(found: Examples) -> list[str]:
 
 def _occasions(examples: list[Example]) -> list[str]:
     """What to leave out together: each night or, if there is only one, each recording."""
-    nights = [each.night for each in examples]
+    nights = [each.night or each.recording for each in examples]
     return nights if len(set(nights)) > 1 else [each.recording for each in examples]
 
 
 def _species(name: str, found: Examples, trials: list[Trial]) -> Iterator[str]:
     group, examples = found.groups[name], found.of_species(name)
-    recordings, nights = (
-        len({getattr(e, key) for e in examples}) for key in ("recording", "night")
-    )
-    is_undated = all(each.night == each.recording for each in examples)
-    when = "of unknown nights" if is_undated else f"on {counted(nights, 'night')}"
+    recordings = len({each.recording for each in examples})
+    nights = len({each.night for each in examples} - {None})
+    undated = len({each.recording for each in examples if not each.night})
+    when = f"on {counted(nights, 'night')}" if nights else "of unknown nights"
+    when += f", and {undated} of them of unknown nights" * bool(nights and undated)
     yield (
         f"{name} ({group}): {counted(len(examples), 'example')} from "
         f"{counted(recordings, 'recording')} {when}"
@@ -99,10 +99,10 @@ def _species(name: str, found: Examples, trials: list[Trial]) -> Iterator[str]:
     own = [t.naming for t in trials if (t.example.name, t.example.label) == (name, group)]
     called = Counter(each.label for each in own)
     if own:
-        left_out = "night" if nights > 1 and not is_undated else "recording"
+        left_out = "night" if nights > 1 else "recording"
         yield f"  With its {left_out} left out, {called[name]} of {len(own)} got this name."
-        if is_undated:
-            yield "  That flatters it, if files share an animal or a night: give those a subfolder."
+        if undated:
+            yield "  That flatters it, if files without a date share an animal or a night."
     else:
         yield "  Not tested: that takes a second recording."
     if called[group]:
@@ -117,12 +117,19 @@ def _species(name: str, found: Examples, trials: list[Trial]) -> Iterator[str]:
         if other != name and (other in found.groups or found.own_labels.get(other) != group)
     }:
         yield f"  Its name also went to {_listed(wrongly)}."
-    if nights < _ENOUGH_NIGHTS:
+    if gone := sum(each.is_sound_gone for each in examples):
+        yield (
+            f"  The sound of {counted(gone, 'example')} is gone, so how much its calls vary is "
+            "partly guessed. Put back the clips folder or the card, and learn again."
+        )
+    if nights + undated < _ENOUGH_NIGHTS:
         yield "  Add examples from other nights: these may all be of one or two animals."
     elif called[name] < _GOOD_SHARE * len(own) and rivals:
         yield f"  Add more of it, and of {next(iter(rivals))}, and check the names of both."
-    elif called[name] < _GOOD_SHARE * len(own) or len(examples) < _ENOUGH_EXAMPLES:
-        yield "  Add more of it."
+    elif len(examples) < _ENOUGH_EXAMPLES:
+        yield f"  Add more of it, to {_ENOUGH_EXAMPLES} examples or more."
+    elif called[name] < _GOOD_SHARE * len(own):
+        yield f"  Add more of it, from those that are left as {group}."
 
 
 def _doubtful_names(found: Examples) -> Iterator[str]:
@@ -146,7 +153,7 @@ def _may_be_one_species(one: str, other: str, groups: dict[str, str]) -> bool:
 def _others(found: Examples) -> Iterator[str]:
     counts = Counter(e.name for e in found.examples if e.label == found.own_labels.get(e.name))
     if broad := {name: n for name, n in counts.items() if name not in found.groups}:
-        yield f"Too broad to be a rival to any species: {_listed(broad)}."
+        yield f"Not learned, as too broad a name: {_listed(broad)}."
     without_label = {name for name, label in found.own_labels.items() if label is None}
     if outside := Counter(e.name for e in found.examples if e.name in without_label):
         yield f"In none of the model's groups: {_listed(outside)}. Their like get no species."

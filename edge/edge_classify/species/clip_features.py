@@ -1,32 +1,57 @@
 """Finding a known event in its sound again, for its features."""
 
+import sqlite3
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from numpy.random import Generator
 
 from edge_classify.detect.detector import Detector
 from edge_classify.detect.events import Event
+from edge_classify.detect.faint_events import lowest_kept_score
 from edge_classify.detect.front_end import Power
 from edge_classify.detect.model import Model
 from edge_classify.detect.picture import recorded
 from edge_classify.detect.spectrogram import Hop, spectrogram
-from edge_classify.export.sound import Sound
+from edge_classify.export.sound import Sound, event_sound
 from edge_classify.species.variation import varied
+from edge_classify.store.analyses import stored_event
+from edge_classify.store.database import Store
+from edge_classify.store.taxa import group_of
 
 COPIES = 8
 _SLACK_S = 0.02
 
 
-def events_at(sound: Sound, event: Event, model: Model) -> list[Event]:
-    """What the network finds where the event lies: for each label, the event that fits it best.
+def network_label(row: sqlite3.Row, model: Model) -> str | None:
+    """The label that this network should give a stored event. An added call bears any name."""
+    label: str = row["detected_as"]
+    return label if label in model.info.thresholds else group_of(label)
 
-    Their offsets are from the start of the recording, like its own.
+
+def found_again(store: Store, row: sqlite3.Row, model: Model) -> list[Event]:
+    """What the network finds where a stored event lies: for each label, the best fit.
+
+    Their offsets are from the start of the recording, like its own. Raises NoSound.
     """
+    sound, event = event_sound(store, row), stored_event(row)
     if sound.sample_rate < model.info.front_end.min_sample_rate:
         return []
     power = spectrogram(sound.samples, sound.sample_rate, model.info.front_end)
-    return _at(event, _events_in(power, sound.sample_rate, sound.offset_s, model))
+
+    def found_by(finder: Model) -> dict[str, Event]:
+        events = _events_in(power, sound.sample_rate, sound.offset_s, finder)
+        if row["added"]:  # A longer event around the box is of other calls.
+            events = [e for e in events if 2 * (_shared_s(event, e) + _SLACK_S) >= e.duration_s]
+        return {each.label: each for each in _at(event, events)}
+
+    found, label = found_by(model), network_label(row, model)
+    if label in model.info.thresholds.keys() - found.keys():
+        # Another network or a person found it, so this one need not be as sure.
+        lenient = {label: lowest_kept_score(model.info.thresholds[label])}
+        found = found_by(model.with_thresholds(lenient))
+    return list(found.values())
 
 
 def varied_features(sound: Sound, event: Event, model: Model, rng: Generator) -> list[bytes]:
@@ -49,11 +74,13 @@ def _events_in(power: Power, sample_rate: int, offset_s: float, model: Model) ->
     return [replace(event, offset_s=event.offset_s + offset_s) for event in events]
 
 
-def _at(event: Event, found: Iterable[Event]) -> list[Event]:
-    def shared_s(other: Event) -> float:
-        end_s = min(event.offset_s + event.duration_s, other.offset_s + other.duration_s)
-        return end_s - max(event.offset_s, other.offset_s)
+def _shared_s(event: Event, other: Event) -> float:
+    end_s = min(event.offset_s + event.duration_s, other.offset_s + other.duration_s)
+    return end_s - max(event.offset_s, other.offset_s)
 
+
+def _at(event: Event, found: Iterable[Event]) -> list[Event]:
+    shared_s = partial(_shared_s, event)
     best_last = sorted((each for each in found if shared_s(each) > -_SLACK_S), key=shared_s)
     in_band = (e for e in best_last if e.low_hz <= event.high_hz and event.low_hz <= e.high_hz)
     return list({each.label: each for each in in_band}.values())

@@ -27,8 +27,8 @@ class NamedSound:
     name: str
     place: str
     recording: str
-    night: str
-    """Sounds that share it may be of one animal."""
+    night: str | None
+    """Sounds that share it may be of one animal. None if it is not known."""
     events: list[Event]
     sound_of: Callable[[Event], Sound]
 
@@ -40,9 +40,11 @@ class Example:
     """The network's."""
     place: str
     recording: str
-    night: str
+    night: str | None
     vectors: Vectors
     """The event's features, then those of any varied copies."""
+    is_sound_gone: bool
+    """Whether it has no copies for that reason."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +110,8 @@ def _not_found(name: str, label: str | None, sounds: list[NamedSound]) -> Iterat
             nothing = "it gives no false alarm" if name == NOISE else "no call was found"
             yield Unused(name, sound.place, nothing)
         elif label and label not in labels:
-            yield Unused(name, sound.place, f"found as {' and '.join(labels)}, not as {label}")
+            reason = f"found as {' and '.join(labels)}, not as {label}. Its like get no species"
+            yield Unused(name, sound.place, reason)
 
 
 def _examples(
@@ -119,21 +122,23 @@ def _examples(
     for sound in sounds:
         own = [event for event in sound.events if event.label == own_label]
         for event in own or sound.events:
-            nights[event.label].setdefault(sound.night, []).append((sound, event))
+            night = sound.night or sound.recording
+            nights[event.label].setdefault(night, []).append((sound, event))
     for label, by_night in sorted(nights.items()):
         in_turns = (pair for turn in zip_longest(*by_night.values()) for pair in turn if pair)
         for rank, (sound, event) in zip(range(MOST_EXAMPLES), in_turns, strict=False):
             assert event.features
-            values = [event.features.values]
-            if rank < _MOST_VARIED and own_label in (label, None):
-                values += _copies(sound, event, model, seed=rank)
+            is_varied = rank < _MOST_VARIED and own_label in (label, None)
+            copies = _copies(sound, event, model, seed=rank) if is_varied else []
+            values = [event.features.values, *(copies or [])]
             vectors = as_vectors(values, model.network.feature_count)
-            yield Example(name, label, sound.place, sound.recording, sound.night, vectors)
+            origin = sound.place, sound.recording, sound.night
+            yield Example(name, label, *origin, vectors, is_sound_gone=copies is None)
 
 
-def _copies(named: NamedSound, event: Event, model: Model, seed: int) -> list[bytes]:
+def _copies(named: NamedSound, event: Event, model: Model, seed: int) -> list[bytes] | None:
     try:
         sound = named.sound_of(event)
-    except NoSound:  # The stored features are enough.
-        return []
+    except NoSound:
+        return None
     return varied_features(sound, event, model, np.random.default_rng(seed))

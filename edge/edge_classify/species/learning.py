@@ -83,10 +83,11 @@ def learn_from(found: Examples, model: Model) -> Learned:
     if not found.groups and max(rejected.values(), default=0) < LEAST_REJECTIONS:
         problem = (
             "There is nothing to learn: no call has the name of a species. Relabel a few events "
-            "in edge-classify review, or put recordings in a folder named after their species."
+            "in edge-classify review, or put recordings in a folder named after their species. "
+            f"False alarms alone take {LEAST_REJECTIONS} verdicts, or two recordings."
         )
         raise UserError(for_terminal([problem, *unused_lines(found)]))
-    return fit(found, model.info.learned.base_model if model.info.learned else model.id)
+    return fit(found, model.base_id)
 
 
 def _forgotten(model: Model, found: Examples) -> list[str]:

@@ -12,23 +12,26 @@ from edge_classify.batch.analysis import analyse
 from edge_classify.detect.events import Event
 from edge_classify.detect.features import Features
 from edge_classify.detect.model import Model
+from edge_classify.detect.naming import LEAST_REJECTIONS
 from edge_classify.errors import UserError
 from edge_classify.export.sound import MARGIN_S, NoSound, Sound, event_sound
 from edge_classify.recorders.clock import site_time, survey_night
 from edge_classify.recorders.discovery import RECORDING_NAME, Found, discover, printable
 from edge_classify.recorders.reading import read_recording
 from edge_classify.recorders.recording import Recording
-from edge_classify.species.clip_features import events_at
+from edge_classify.species.clip_features import found_again, network_label
 from edge_classify.species.examples import NamedSound, Unused
 from edge_classify.store.analyses import stored_event
 from edge_classify.store.database import Store
 from edge_classify.store.features import stored_features
 from edge_classify.store.labels import NOISE, label_key
 from edge_classify.store.naming import judged_examples
-from edge_classify.store.taxa import belongs_to, group_of, states_a_doubt
+from edge_classify.store.taxa import belongs_to, find_taxon, group_of, kind_of, states_a_doubt
 from edge_classify.store.verdicts import label_for, site_night
 
-_MOST_EVENTS_OF_A_LABEL = 10  # In one file. Its faintest are the likeliest to be something else.
+# The events of one label that a file gives.
+_MOST_CALLS = 10  # Its faintest are the likeliest to be something else.
+_MOST_FALSE_ALARMS = LEAST_REJECTIONS - 1  # So one misfiled recording hides no animal.
 _MOST_READ_AGAIN = 400  # Of one name, where the results hold no features.
 
 _Audio = tuple[int, int]  # Its length and checksum.
@@ -40,15 +43,16 @@ def from_verdicts(store: Store, model: Model) -> Iterator[NamedSound | Unused]:
     read_again: Counter[str] = Counter()
     for row in judged_examples(store):
         name, place = row["final_label"] or NOISE, f"{row['file']} at {row['offset_s']:.1f} s"
-        event = replace(stored_event(row), label=row["detected_as"])
+        label = network_label(row, model)
         if name != NOISE and states_a_doubt(name):
             yield Unused(name, place, "its name states a doubt")
             continue
-        if values := stored_features(store, row["id"], model.network_id):
-            events = [replace(event, features=Features(model.network_id, values))]
+        if label and (values := stored_features(store, row["id"], model.network_id)):
+            features = Features(model.network_id, values)
+            events = [replace(stored_event(row), label=label, features=features)]
         elif read_again[name] < _MOST_READ_AGAIN:
             try:
-                events = events_at(event_sound(store, row), event, model)
+                events = found_again(store, row, model)
             except NoSound:
                 yield Unused(name, place, "it has no clip, and its recording is gone")
                 continue
@@ -56,9 +60,10 @@ def from_verdicts(store: Store, model: Model) -> Iterator[NamedSound | Unused]:
         else:
             continue
         if name == NOISE:  # Whatever else is found there was not rejected.
-            events = [each for each in events if each.label == event.label]
+            events = [each for each in events if each.label == row["detected_as"]]
         sound_of = partial(_stored_sound, store, row)
-        yield NamedSound(name, place, row["fingerprint"], site_night(row), events, sound_of)
+        night = site_night(row) if row["night"] and not row["doubtful_clock"] else None
+        yield NamedSound(name, place, row["fingerprint"], night, events, sound_of)
 
 
 def _stored_sound(store: Store, row: sqlite3.Row, _: Event) -> Sound:
@@ -79,14 +84,15 @@ def from_folders(
     yield from _empty_folders(root, discovery.files)
     by_audio: dict[_Audio, list[NamedSound]] = defaultdict(list)
     for found in discovery.files:
-        if not (folder_name := found.class_folder):
+        folder_name, subfolder = _folders_of(found)
+        if not folder_name:
             yield Unused("", found.place, "it is in no species' folder")
         elif states_a_doubt(folder_name):
             yield Unused(folder_name, found.place, "its folder's name states a doubt")
         else:
             name = label_for(folder_name, []) or NOISE
             try:
-                audio, sound = _from_file(name, found, model, time_expansion)
+                audio, sound = _from_file(name, subfolder, found, model, time_expansion)
                 by_audio[audio].append(sound)
             except UserError as error:
                 yield Unused(name, found.place, str(error))
@@ -94,6 +100,24 @@ def from_folders(
                 yield Unused(name, found.place, f"it could not be read: {error}")
     for copies in by_audio.values():
         yield from _once_for_each_name(copies)
+
+
+def _folders_of(found: Found) -> tuple[str, str]:
+    """The folder that names the file's class, and the one within that. Either may be empty.
+
+    Species may be sorted into folders with broader names, as in Bats/Myotis/Myotis nattereri.
+    """
+    folders = [" ".join(each.split()) for each in found.place.split("/")[:-1]]
+    while len(folders) > 1 and _is_narrower(folders[1], folders[0]):
+        del folders[0]
+    name, subfolder, *_ = *folders, "", ""
+    return name, subfolder.casefold()
+
+
+def _is_narrower(name: str, other: str) -> bool:
+    """In the folder "Mice", "young mouse" is one animal and no species."""
+    is_within = belongs_to(name, other) and not belongs_to(other, name)
+    return bool(is_within and (find_taxon(name) or not kind_of(other)))
 
 
 def _empty_folders(root: Path, files: list[Found]) -> Iterator[Unused]:
@@ -123,7 +147,7 @@ def _contradict(name: str, other: str) -> bool:
 
 
 def _from_file(
-    name: str, found: Found, model: Model, time_expansion: float | None
+    name: str, subfolder: str, found: Found, model: Model, time_expansion: float | None
 ) -> tuple[_Audio, NamedSound]:
     recording = read_recording(found, time_expansion)
     if problem := recording.problem or recording.rate_problem(model.info.front_end.min_sample_rate):
@@ -133,22 +157,19 @@ def _from_file(
     taken: Counter[str] = Counter()
     for each in sorted(analysis.detections, key=lambda each: -each.event.score):
         taken[each.event.label] += 1
-        if taken[each.event.label] <= _MOST_EVENTS_OF_A_LABEL:
+        if taken[each.event.label] <= (_MOST_FALSE_ALARMS if name == NOISE else _MOST_CALLS):
             channels[each.event] = each.channel
     sound_of = partial(_sound_in, recording, channels)
-    night = _night(found, recording)
+    night = subfolder or _night(recording)
     sound = NamedSound(name, found.place, found.place, night, list(channels), sound_of)
     return (analysis.heard_frames, analysis.checksum), sound
 
 
-def _night(found: Found, recording: Recording) -> str:
-    """A subfolder of a species, or else the recorder and night, or else just the file."""
-    if found.subfolder:
-        return found.subfolder
+def _night(recording: Recording) -> str | None:
     if recording.start_time and not recording.doubtful_clock:
         at_site = site_time(recording.start_time, longitude=recording.longitude)
         return f"{recording.recorder} {survey_night(at_site)}"
-    return found.place
+    return None
 
 
 def _sound_in(recording: Recording, channels: dict[Event, int], event: Event) -> Sound:

@@ -2,12 +2,10 @@
 
 import sqlite3
 
-from edge_classify.detect.faint_events import lowest_kept_score
 from edge_classify.detect.features import Features
 from edge_classify.detect.model import Model
-from edge_classify.export.sound import NoSound, event_sound
-from edge_classify.species.clip_features import events_at
-from edge_classify.store.analyses import stored_event
+from edge_classify.export.sound import NoSound
+from edge_classify.species.clip_features import found_again, network_label
 from edge_classify.store.database import Store
 from edge_classify.store.features import events_without_features, save_features
 
@@ -29,13 +27,8 @@ def add_some_features(store: Store, model: Model, after_id: int) -> int | None:
 def features_from_sound(store: Store, row: sqlite3.Row, model: Model) -> bytes | None:
     """Empty if the network finds no call of the event's label there. None if there is no sound."""
     try:
-        sound = event_sound(store, row)
+        events = found_again(store, row, model)
     except NoSound:
         return None
-    # Another network found it, so this one need not be as sure.
-    lenient = {label: lowest_kept_score(each) for label, each in model.info.thresholds.items()}
-    for thresholds in {}, lenient:
-        for found in events_at(sound, stored_event(row), model.with_thresholds(thresholds)):
-            if found.label == row["detected_as"] and found.features:
-                return found.features.values
-    return b""
+    label = network_label(row, model)
+    return next((e.features.values for e in events if e.label == label and e.features), b"")

@@ -17,6 +17,7 @@ from edge_classify.species.stored_features import add_some_features
 from edge_classify.store import naming as stored
 from edge_classify.store.clips import delete_loose_clips
 from edge_classify.store.database import Store, existing_database
+from edge_classify.store.labels import known_spelling
 from edge_classify.store.naming_models import NamingModel, save_naming_model
 from edge_classify.wording import counted
 
@@ -45,6 +46,11 @@ def name_results(out: Path, model_path: Path, say: Callable[[str], None]) -> lis
                 f"Left as their group: {counted(unnamed, 'event')} whose sound is gone, or in "
                 "which this model's network finds no such call."
             )
+        if lost := _unknown_species(analyses, model):
+            lines.append(
+                f"Taken back, as this model does not know them: {', '.join(lost)}. "
+                "To keep them, learn all species from one SOURCE."
+            )
         if others := len(every) - len(analyses):
             lines.append(
                 f"Left as they were: {counted(others, 'recording')} whose model does not look for "
@@ -59,6 +65,13 @@ def reset_names(out: Path) -> list[str]:
         named = [a for a in stored.current_analyses(store) if a["model"] != a["found_by"]]
         _rename(store, named, None)
     return [f"The events of {counted(len(named), 'recording')} have their groups' labels again."]
+
+
+def _unknown_species(analyses: Sequence[sqlite3.Row], model: Model) -> list[str]:
+    """Those that an earlier model named, and this one cannot."""
+    lists, known = {each["species"] for each in analyses}, model.info.species_groups
+    earlier = {name for each in lists for name in json.loads(each or "[]")}
+    return sorted(name for name in earlier if not known_spelling(name, list(known)))
 
 
 def _add_features(store: Store, model: Model, say: Callable[[str], None]) -> None:
@@ -92,8 +105,7 @@ def _register(store: Store, found_by: str, model: Model | None) -> str:
     """What to call the model of the events that `found_by` found and `model` has named."""
     if model is None:
         return found_by
-    assert model.info.learned
-    name = model.id if found_by == model.info.learned.base_model else f"{found_by}+{model.id}"
+    name = model.id if found_by == model.base_id else f"{found_by}+{model.id}"
     save_naming_model(store, name, NamingModel(found_by, model.info.species_groups))
     return name
 

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from unicodedata import normalize
 
 NOISE = "noise"
-_NAMES_OF_NOISE = {NOISE, "background", "background noise", "noise dist"}  # The last is VocalMat's.
+_NAMES_OF_NOISE = {
+    *(NOISE, "background", "background noise", "false alarms", "false positives"),
+    "noise dist",  # VocalMat's.
+}
 _REJECTION = re.compile(
     r"reject(ed)?( .*)?|false (positive|alarm)|wrong|incorrect|invalid|discard(ed)?|exclude(d)?"
     r"|unsure|uncertain|not sure|maybe|.*\?\)?"
@@ -15,7 +18,17 @@ _UNNAMED = re.compile(
     r"no ?id|(no|non|not|not an?) ?(call|usv|bat|detection|signal)s?|none|nothing|junk"
     r"|(unid|unidentified|unk|unknown)( [a-z]{2}.*)?|unclassified|unlabell?ed|not identified"
     r"|undetermined|unidentifiable|indet(erminate)?\.?|blank|tb[cd]|#.*!"
+    r"|to (check|do|review|sort)|unsorted|(new|untitled) folder( \(?\d+\)?)?"
 )
+ENGLISH_NOUNS = {
+    "small_mammal": "dormouse lemming mouse rat rodent shrew vole",
+    "bat": "barbastelle bat noctule pipistrelle serotine",
+    "insect": "conehead cricket grasshopper katydid moth",
+}
+"""By group, the words in which its English names end."""
+_SINGULAR = {f"{noun}s": noun for nouns in ENGLISH_NOUNS.values() for noun in nouns.split()}
+_SINGULAR |= {"mice": "mouse", "dormice": "dormouse"}
+_ANY_SPECIES = re.compile(r" (spp?|species)\.?$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +40,10 @@ class Species:
     def code(self) -> str:
         genus, epithet = self.scientific.split()
         return genus[:3] + epithet[:3]
+
+    @property
+    def abbreviated(self) -> str:
+        return f"{self.scientific[0]}. {self.scientific.split()[1]}"
 
 
 # The small mammals of MacIsaac et al. (2024).
@@ -86,7 +103,7 @@ def _english_key(key: str) -> str:
 _SCIENTIFIC_KEYS = {
     _english_key(name_key(name)): name_key(species.scientific)
     for species in SPECIES
-    for name in (species.code, species.english)
+    for name in (species.code, species.english, species.abbreviated)
 }
 
 
@@ -106,7 +123,11 @@ def label_key(label: str) -> str:
     key = name_key(label)
     if len(key) == 1:
         return label.replace("_", " ").strip()
-    return NOISE if is_negative(label) else _SCIENTIFIC_KEYS.get(_english_key(key), key)
+    if is_negative(label):
+        return NOISE
+    *first, last = _ANY_SPECIES.sub("", key).split(" ")
+    key = " ".join([*first, _SINGULAR.get(last, last)])
+    return _SCIENTIFIC_KEYS.get(_english_key(key), key)
 
 
 def known_spelling(

@@ -12,9 +12,9 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 def current_analyses(store: Store) -> list[sqlite3.Row]:
-    """Rows of `id`, `model`, `found_by` and `thresholds`."""
+    """Rows of `id`, `model`, `found_by`, `thresholds` and `species`."""
     return store.db.execute(
-        "SELECT analysis_id AS id, model, found_by, thresholds FROM stored_recordings"
+        "SELECT analysis_id AS id, model, found_by, thresholds, species FROM stored_recordings"
         " WHERE analysis_id IS NOT NULL ORDER BY analysis_id"
     ).fetchall()
 

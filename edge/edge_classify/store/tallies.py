@@ -10,10 +10,11 @@ from edge_classify.store.selection import TRUSTED_NIGHT, UNVERIFIED, Selection
 
 
 class Tally(NamedTuple):
-    """The events of one recording that share a night, a label and a verdict."""
+    """The events of one analysis that share a night, a label and a verdict."""
 
     site: str
     night: str | None
+    model: str
     label: str
     verdict: str
     final_label: str | None
@@ -36,9 +37,9 @@ class ScoreTally(NamedTuple):
 def tallies(store: Store, selection: Selection) -> Iterator[Tally]:
     condition, values = selection.where()
     rows = store.db.execute(
-        f"SELECT site, {TRUSTED_NIGHT}, label, coalesce(verdict, '{UNVERIFIED}'), final_label,"
-        f" count(*), max(score), id FROM {selection.view} WHERE {condition}"
-        " GROUP BY recording_id, night, label, verdict, final_label",
+        f"SELECT site, {TRUSTED_NIGHT}, model, label, coalesce(verdict, '{UNVERIFIED}'),"
+        f" final_label, count(*), max(score), id FROM {selection.view} WHERE {condition}"
+        " GROUP BY analysis_id, night, label, verdict, final_label",
         values,
     )
     return map(Tally._make, rows)

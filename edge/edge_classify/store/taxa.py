@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from edge_classify.store.labels import SPECIES, label_key, names_no_class
+from edge_classify.store.labels import ENGLISH_NOUNS, SPECIES, label_key, names_no_class
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,26 +52,19 @@ _GENERA = {
     """,
 }
 _GROUP_OF_GENUS = {genus: group for group, names in _GENERA.items() for genus in names.split()}
-_ENGLISH_NOUNS = {
-    "small_mammal": "dormouse lemming mouse rat rodent shrew vole",
-    "bat": "barbastelle bat noctule pipistrelle serotine",
-    "insect": "conehead cricket grasshopper katydid moth",
-}
-_GROUP_OF_NOUN = {noun: group for group, nouns in _ENGLISH_NOUNS.items() for noun in nouns.split()}
+_GROUP_OF_NOUN = {noun: group for group, nouns in ENGLISH_NOUNS.items() for noun in nouns.split()}
 _OTHER_SOUNDS = {
     *("bird", "owl", "robin", "wren", "frog", "toad", "cat", "deer", "dog", "fox", "sheep"),
     *("human", "people", "voice", "footstep", "car", "traffic", "fence", "electrical"),
     *("rain", "wind", "leaves", "rustle", "rustling", "noise", "interference", "false", "other"),
 }
-_SINGULAR = {f"{noun}s": noun for noun in (*_GROUP_OF_NOUN, *_OTHER_SOUNDS)}
-_SINGULAR |= {"mice": "mouse", "dormice": "dormouse"}
+_OTHER_SOUNDS |= {f"{noun}s" for noun in _OTHER_SOUNDS}
 _DOUBTS = {
     *("and", "or", "no", "non", "not", "maybe", "likely", "cf", "cf."),
     *("poss", "poss.", "possible", "possibly", "prob", "prob.", "probable", "probably"),
 }
 _VAGUE_WORDS = {"a", "indet", "large", "other", "small", "unidentified", "unknown"}
 _SCIENTIFIC_NAME = re.compile(r"[A-Z][a-z]+( [a-z]{3,}){0,2}")
-_ANY_SPECIES = re.compile(r" (spp?|species)\.?$")
 _KNOWN_IN_ENGLISH = {species.scientific for species in SPECIES}
 _NOT_EPITHETS = {
     *("spp", "spec", "species", "indet", "unknown", "unsure", "maybe", "probable", "possible"),
@@ -83,7 +76,7 @@ _NOT_EPITHETS = {
 def find_taxon(label: str) -> Taxon | None:
     """By group, scientific name, English name or six-letter code, however it is capitalised."""
     key = label_key(label)
-    if group := GROUPS.get(_ANY_SPECIES.sub("", key).replace(" ", "_").removesuffix("s")):
+    if group := GROUPS.get(key.replace(" ", "_").removesuffix("s")):
         return group
     name = key.capitalize()
     genus, *epithets = name.split() or [""]
@@ -115,6 +108,8 @@ def belongs_to(name: str, label: str) -> bool | None:
     if labelled in GROUPS.values():
         group = group_of(name)
         return group == labelled.group if group else None
+    if label_key(label) != labelled.name.casefold():  # "Pipistrellus 45" is not the whole genus.
+        return label_key(name) == label_key(label)
     return taxon is not None and f"{taxon.name} ".startswith(f"{labelled.name} ")
 
 
@@ -185,6 +180,4 @@ def _english_group(name: str) -> str | None:
 
 
 def _english_words(name: str) -> list[str]:
-    """In the singular, and without a last "sp.", as a "shrew sp." is a shrew."""
-    words = _ANY_SPECIES.sub("", label_key(name)).replace("-", " ").split()
-    return [_SINGULAR.get(word, word) for word in words]
+    return label_key(name.replace("-", " ")).split()

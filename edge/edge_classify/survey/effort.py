@@ -39,6 +39,7 @@ class Effort:
     deaf_s: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # By cause.
     gaps_s: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # By cause.
     searches: dict[str, Search] = field(default_factory=lambda: defaultdict(Search))  # By label.
+    models: dict[str, tuple[str, ...]] = field(default_factory=dict)  # The labels of each.
     recorders: set[str] = field(default_factory=set)
     cautions: Counter[Caution] = field(default_factory=Counter)  # Recordings that call for each.
 
@@ -113,5 +114,6 @@ def _add(effort: Effort, recording: sqlite3.Row, part: NightPart) -> None:
     searched_s = part.share * heard_s(recording)
     effort.heard_s += searched_s
     span_s = part.start_s - part.noon_s, part.end_s - part.noon_s
-    for label in model_labels(recording):
+    effort.models[recording["model"]] = labels = model_labels(recording)
+    for label in labels:
         effort.searches[label].add(searched_s, *span_s, triggered=bool(recording["triggered"]))

@@ -42,6 +42,6 @@ class Groups:
         """Whether `name`, such as "small_mammal" or "Apodemus sp.", leaves room for `label`."""
         if self.of(name) != self.of(label) or self.of(label) is None:
             return False
-        if find_taxon(name) and find_taxon(label):
-            return self.includes(name, label)
+        if (taxon := find_taxon(name)) and find_taxon(label):
+            return is_group(name) or self.includes(taxon.name, label)
         return is_vague(name)

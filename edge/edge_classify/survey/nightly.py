@@ -33,6 +33,7 @@ class NightlyCount:
     triggered_recordings: int
     gap_s: float
     deaf_s: float
+    set_aside: int
 
 
 def nightly_counts(store: Store, selection: Selection, survey: Survey) -> Iterator[NightlyCount]:
@@ -81,4 +82,5 @@ def _count(survey: Survey, site: str, night: date | None, label: str) -> Nightly
         triggered_recordings=effort.triggered_recordings,
         gap_s=round(sum(effort.gaps_s.values()), 3),
         deaf_s=round(sum(effort.deaf_s.values()), 3),
+        set_aside=cell.finds.set_aside,
     )

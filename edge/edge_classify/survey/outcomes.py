@@ -50,6 +50,7 @@ class Finds:
     filtered: int = 0  # They would count, but for the verdicts that were asked for.
     renamed: int = 0  # Given a name that may or may not come under this label.
     not_named: int = 0  # They are of this label's group, and could still be given its name.
+    set_aside: int = 0  # They are of its group, and a learned model took them for false alarms.
 
     @property
     def events(self) -> int:
@@ -74,6 +75,7 @@ class Cell:
 class _Kind(NamedTuple):
     """What events must share to bear on every label alike."""
 
+    model: str
     label: str
     verdict: str
     final_label: str | None
@@ -94,9 +96,10 @@ class Survey:
                 "With --max-score, a night of clear calls would be given a zero. "
                 "Leave it out, or export the events themselves with --format csv."
             )
+        # Relabelling moves events between labels, so those two filters apply afterwards.
+        unfiltered = replace(selection, labels=(), verdicts=frozenset())
         if counts is None:
-            # Relabelling moves events between labels, so those two filters apply afterwards.
-            counts = tallies(store, replace(selection, labels=(), verdicts=frozenset()))
+            counts = tallies(store, unfiltered)
         if least_effort_s is None:
             least_effort_s = stored_least_effort_s(store)
         self.least_effort_s = least_effort_s
@@ -113,10 +116,13 @@ class Survey:
         for tally in counts:
             if tally.site != NO_SITE:
                 at = SiteNight(tally.site, parse_night(tally.night))
-                self._events[at][_Kind(tally.label, tally.verdict, tally.final_label)] += (
-                    tally.events
-                )
+                kind = _Kind(tally.model, tally.label, tally.verdict, tally.final_label)
+                self._events[at][kind] += tally.events
                 self.efforts.setdefault(at, Effort())
+        self._set_aside: dict[SiteNight, Counter[str]] = defaultdict(Counter)
+        for tally in tallies(store, replace(unfiltered, set_aside=True)):
+            at = SiteNight(tally.site, parse_night(tally.night))
+            self._set_aside[at][tally.label] += tally.events
 
         labels = {label for effort in self.efforts.values() for label in effort.searches}
         labels |= {k.final_label or k.label for kinds in self._events.values() for k in kinds}
@@ -124,6 +130,10 @@ class Survey:
         for label in selection.labels or sorted(labels) or known_labels(store):
             spellings.setdefault(label_key(label), label)
         self.labels = list(spellings.values())
+
+    @property
+    def events_set_aside(self) -> int:
+        return sum(each.total() for at, each in self._set_aside.items() if at.site != NO_SITE)
 
     def nights_by_site(self) -> dict[str, list[date | None]]:
         """The nights of which anything is known, in order, with the undated one last."""
@@ -140,13 +150,20 @@ class Survey:
         # A model that looks for a group has looked for each of its species.
         searches = {name: s for name, s in effort.searches.items() if self._includes(name, label)}
         search = max(searches.values(), key=lambda each: each.searched_s, default=Search())
-        named_by_model = any(self._includes(label, name) for name in searches)
-        finds = self._finds(self._events.get(SiteNight(site, night), {}), label, named_by_model)
+        naming_models = {
+            model
+            for model, names in effort.models.items()
+            if any(name in searches and self._includes(label, name) for name in names)
+        }
+        at = SiteNight(site, night)
+        finds = self._finds(self._events.get(at, {}), label, naming_models)
+        finds.set_aside = sum(n for x, n in self._set_aside.get(at, {}).items() if x in searches)
         return Cell(label, self._outcome(finds, search, effort), finds, search.searched_s)
 
-    def _finds(self, events: dict[_Kind, int], label: str, named_by_model: bool) -> Finds:
+    def _finds(self, events: dict[_Kind, int], label: str, naming_models: set[str]) -> Finds:
+        """`naming_models` are those that know this very label."""
         finds, group = Finds(), self.groups.of(label)
-        for (model_label, verdict, name), count in events.items():
+        for (model, model_label, verdict, name), count in events.items():
             if name is None:
                 finds.rejected += count * self._includes(label, model_label)
             elif self._includes(label, name):
@@ -160,7 +177,8 @@ class Survey:
                 finds.renamed += count * (self.groups.of(model_label) == group)
             elif group and self.groups.of(name) == group and not is_group(label):
                 # A model rules out only species that it knows, and only where its word counts.
-                ruled_out = named_by_model and verdict == UNVERIFIED and verdict in self._verdicts
+                word_counts = verdict == UNVERIFIED and verdict in self._verdicts
+                ruled_out = word_counts and model in naming_models
                 unchecked = verdict not in VERIFIED and not ruled_out
                 is_broader = self._is_broader(name, label) and not differ_in_kind(name, label)
                 finds.not_named += count * (unchecked or is_broader)
