@@ -143,6 +143,40 @@ def test_a_call_that_passes_only_at_its_end_is_timed_from_its_beginning():
     assert np.allclose([span_s(event) for event in tracker.close()], [(0.72, 2.24)])
 
 
+def tracked_spans(calls, scores):
+    """The columns of the events, if each window gives one of its cells its score."""
+    sound = np.zeros((125 * len(scores) + 125, 128), np.float32)
+    for first, end in calls:
+        sound[first:end, 22] = 0.6
+    tracker, events = EventTracker("rat", 0.5, FrontEnd(), 0.004, RATE / 2), []
+    for number, score in enumerate(scores):
+        picture = sound[125 * number :][:250]
+        cells = np.zeros((16, 8))
+        cells[picture[:, 22].argmax() // 16, 1] = score
+        events += tracker.add(Window(125 * number, 250, picture), cells)
+    return [tuple(round(s / 0.004) for s in span_s(each)) for each in events + tracker.close()]
+
+
+@pytest.mark.parametrize("scores", [[0.9, 0, 0, 0, 0, 0], [0.9, 0, 0, 0, 0.9, 0.9]])
+def test_a_long_call_is_followed_to_its_end_through_windows_that_do_not_pass(scores):
+    assert tracked_spans([(200, 700)], scores) == [(200, 700)]
+
+
+def test_a_tone_that_passes_once_is_not_followed_for_ever():
+    [(first, end)] = tracked_spans([(200, 9000)], [0.9] + [0] * 60)
+    assert first == 200 and (end - first) * 0.004 < MAX_EVENT_S
+
+
+@given(st.lists(st.tuples(st.integers(4, 100), st.integers(3, 500)), min_size=1, max_size=20))
+def test_long_activity_is_parted_between_calls_and_no_call_is_in_two_events(pauses_and_calls):
+    calls = np.cumsum(pauses_and_calls).reshape(-1, 2).tolist()
+    spans = tracked_spans(calls, [0.9] * (calls[-1][1] // 125 + 2))
+    firsts, ends = ({call[side] for call in calls} for side in (0, 1))
+    assert spans and all(first in firsts and end in ends for first, end in spans)
+    assert all(earlier[1] < later[0] for earlier, later in pairwise(spans))
+    assert max(end - first for first, end in spans) * 0.004 <= MAX_EVENT_S
+
+
 def test_a_threshold_of_one_means_the_highest_score_that_int8_can_give():
     [window] = windows(add_bat(noise(1), 0.1, 0.9), RATE, FrontEnd())
     tracker = EventTracker("bat", 1, FrontEnd(), 0.004, RATE / 2)

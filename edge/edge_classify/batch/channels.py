@@ -1,43 +1,86 @@
-"""One sound that several channels heard is one event."""
+"""A call that several channels heard is counted once."""
 
 from bisect import bisect_left, bisect_right, insort
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
 
-from edge_classify.detect.events import Event
+from edge_classify.detect.events import CallSpan, Event
 from edge_classify.store.analyses import Detection
 
 _SLACK_S = 0.02  # Sound takes this long to pass between microphones 7 m apart.
 
 
 def without_repeats(detections: Iterable[Detection]) -> list[Detection]:
-    """In order of time. Of each sound the channel with the best score is kept."""
-    ranked = sorted(detections, key=lambda each: (each.faint, -each.event.score, each.channel))
-    longest_s = max((each.event.duration_s for each in ranked), default=0)
-    kept: dict[str, list[Detection]] = defaultdict(list)
-    for detection in ranked:
-        event, others = detection.event, kept[detection.event.detected_as]
-        first = bisect_left(others, event.offset_s - longest_s - _SLACK_S, key=_offset_s)
-        end = bisect_right(others, event.offset_s + event.duration_s + _SLACK_S, key=_offset_s)
-        if not any(_repeats(detection, other) for other in others[first:end]):
-            insort(others, detection, key=_offset_s)
-    every = (each for others in kept.values() for each in others)
-    return sorted(every, key=lambda each: (each.event.offset_s, each.channel))
+    """In order of time. A bout is given on the channel that heard most of its calls.
+
+    The other channels keep only the calls that lie outside that one's events.
+    """
+    by_label = defaultdict(list)
+    for detection in sorted(detections, key=_offset_s):
+        by_label[detection.event.detected_as].append(detection)
+    kept = (each for own in by_label.values() for bout in _bouts(own) for each in _once(bout))
+    return sorted(kept, key=lambda each: (_offset_s(each), each.channel))
 
 
-def _repeats(detection: Detection, better: Detection) -> bool:
-    if detection.channel == better.channel:
-        return detection.event.offset_s == better.event.offset_s
-    return _coincide(detection.event, better.event)
+def _bouts(in_order: list[Detection]) -> Iterator[list[Detection]]:
+    """Runs of events that overlap in time."""
+    bout: list[Detection] = []
+    end_s = 0.0
+    for detection in in_order:
+        if bout and _offset_s(detection) > end_s + _SLACK_S:
+            yield bout
+            bout = []
+        bout.append(detection)
+        end_s = max(end_s, _end_s(detection.event))
+    yield bout
 
 
-def _coincide(one: Event, other: Event) -> bool:
-    """Whether their bands meet, and they share half of the shorter one's time."""
-    end_s = min(one.offset_s + one.duration_s, other.offset_s + other.duration_s)
-    shared_s = end_s - max(one.offset_s, other.offset_s) + _SLACK_S
-    bands_meet = one.low_hz <= other.high_hz and other.low_hz <= one.high_hz
-    return bands_meet and shared_s >= 0.5 * min(one.duration_s, other.duration_s)
+def _once(bout: list[Detection]) -> list[Detection]:
+    calls: Counter[int] = Counter()
+    for each in bout:
+        calls[each.channel] += 0 if each.faint else each.event.calls or 0
+    longest_s = max(each.event.duration_s for each in bout)
+    kept: list[Detection] = []
+    for each in sorted(bout, key=lambda d: (d.faint, -calls[d.channel], -d.event.score, d.channel)):
+        first = bisect_left(kept, _offset_s(each) - longest_s - _SLACK_S, key=_offset_s)
+        near = kept[first : bisect_right(kept, _end_s(each.event) + _SLACK_S, key=_offset_s)]
+        if any((d.channel, _offset_s(d)) == (each.channel, _offset_s(each)) for d in near):
+            continue
+        for part in _parts_outside(
+            each.event, [d.event for d in near if d.channel != each.channel]
+        ):
+            insort(kept, replace(each, event=part), key=_offset_s)
+    return kept
+
+
+def _parts_outside(event: Event, others: list[Event]) -> Iterator[Event]:
+    """An event for each run of its calls that none of the others holds."""
+    others = [e for e in others if e.low_hz <= event.high_hz and event.low_hz <= e.high_hz]
+
+    def is_held(call: CallSpan) -> bool:
+        return any(_coincide(call, other) for other in others)
+
+    calls = event.call_spans or [CallSpan(event.offset_s, _end_s(event), 0)]
+    for run in (list(run) for held, run in groupby(calls, is_held) if not held):
+        if len(run) == len(calls):
+            yield event
+        else:
+            start_s, end_s = max(run[0].start_s, event.offset_s), min(run[-1].end_s, _end_s(event))
+            part = replace(event, offset_s=round(start_s, 6), duration_s=round(end_s - start_s, 6))
+            yield part.with_calls(run)
+
+
+def _coincide(call: CallSpan, event: Event) -> bool:
+    """Whether they share half of the shorter one's time."""
+    shared_s = min(call.end_s, _end_s(event)) - max(call.start_s, event.offset_s) + _SLACK_S
+    return shared_s >= 0.5 * min(call.end_s - call.start_s, event.duration_s)
 
 
 def _offset_s(detection: Detection) -> float:
     return detection.event.offset_s
+
+
+def _end_s(event: Event) -> float:
+    return event.offset_s + event.duration_s

@@ -71,7 +71,8 @@ def _frames(event: Event, rate: int, end_frame: int) -> range:
     margin_s = max(_MARGIN_S, (_SHORTEST_S - event.duration_s) / 2)
     start = round((event.offset_s - margin_s) * rate)
     stop = round((event.offset_s + event.duration_s + margin_s) * rate)
-    return range(max(start, 0), min(stop, end_frame))
+    shortest = round(_SHORTEST_S * rate)  # At an end of the file, all padding goes on one side.
+    return range(max(min(start, end_frame - shortest), 0), min(max(stop, shortest), end_frame))
 
 
 def _can_share(earlier: range, later: range, rate: int) -> bool:

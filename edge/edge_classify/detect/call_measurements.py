@@ -62,7 +62,8 @@ class Call:
 
 def count_calls(samples: Floats, sample_rate: int, start_s: float, event: Event) -> Event:
     """The event with `calls` and `peak_hz`, as the detector gives them."""
-    return _Excerpt(samples, sample_rate, start_s, event).spans.summarised_in(event)
+    excerpt = _Excerpt(samples, sample_rate, start_s, event)
+    return excerpt.spans.summarised_in(event, excerpt.column / sample_rate)
 
 
 def measure_calls(samples: Floats, sample_rate: int, start_s: float, event: Event) -> list[Call]:

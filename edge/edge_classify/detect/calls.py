@@ -2,12 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_classify.detect.events import MAX_EVENT_S, Event
+from edge_classify.detect.events import MAX_EVENT_S, CallSpan, Event
 from edge_classify.detect.front_end import FrontEnd, Power
 from edge_classify.detect.picture import recorded
 from edge_classify.detect.spectrogram import Hop
@@ -30,11 +30,11 @@ class CallSpans:
     end_columns: NDArray[np.intp]
     peaks_hz: NDArray[np.float64]
 
-    def summarised_in(self, event: Event) -> Event:
-        """The event with the number of its calls, and the median of their peak frequencies."""
-        count, peaks_hz = len(self.peaks_hz), sorted(self.peaks_hz.tolist())
-        peak_hz = round(peaks_hz[(count - 1) // 2], -2) if count else None
-        return replace(event, calls=count, peak_hz=peak_hz)
+    def summarised_in(self, event: Event, column_s: float) -> Event:
+        """The event with its calls, if the columns begin a margin before it."""
+        edges = np.array([self.first_columns, self.end_columns]) - MARGIN_COLUMNS
+        starts_s, ends_s = (event.offset_s + edges * column_s).tolist()
+        return event.with_calls(list(map(CallSpan, starts_s, ends_s, self.peaks_hz.tolist())))
 
 
 def call_band_hz(low_hz: float, high_hz: float) -> tuple[float, float]:
@@ -125,4 +125,4 @@ class CallCounter:
             if -len(hop.power) < at < len(power):
                 part = hop.power[max(-at, 0) : len(power) - at, bands]
                 power[max(at, 0) : max(at, 0) + len(part)] = part
-        return find_calls(power, inside, centres_hz).summarised_in(event)
+        return find_calls(power, inside, centres_hz).summarised_in(event, self._column_s)

@@ -154,7 +154,7 @@ def _thin_nights(site: SiteResults, deployments: Sequence[sqlite3.Row]) -> Itera
         if row.night and Outcome.TOO_LITTLE_EFFORT in (cell.outcome for cell in row.cells.values())
     ]
     if short:
-        yield f"Too little listening for a zero on {_nights(short)}."
+        yield f"Too little listening for a zero on {_nights(short)}. What was found still counts."
 
 
 def _clocks(site: SiteResults) -> Iterator[str]:

@@ -46,7 +46,8 @@ class Detection:
 
 
 def stored_event(row: sqlite3.Row) -> Event:
-    return Event(*(row[each.name] for each in fields(Event) if each.name != "features"))
+    unstored = "features", "call_spans"
+    return Event(*(row[each.name] for each in fields(Event) if each.name not in unstored))
 
 
 def find_analysis(store: Store, recording_id: int, method: Method) -> sqlite3.Row | None:
