@@ -82,6 +82,13 @@ def test_a_model_that_stays_silent_is_not_praised(fitted, tmp_path):
     assert evaluate(alone, entries).metrics.overall["balanced_accuracy"].value == 0
 
 
+def test_the_prediction_is_the_label_that_the_detector_would_report(fitted, tmp_path):
+    entries = load_library(class_folders(tmp_path, {"up": 3}, seed=2)).entries
+    model = Model.load(fitted[0]).with_thresholds({"up": 1, ODD_LABEL: 0})
+    evaluation = evaluate(model, entries)
+    assert {evaluation.classes[each.predicted] for each in evaluation.outcomes} == {ODD_LABEL}
+
+
 def test_a_table_is_tested_call_by_call(fitted, tmp_path):
     calls = [("up", 0.2), ("down", 0.7), ("up", 1.3)]
     record(tmp_path / "a.wav", calls, seconds=2)

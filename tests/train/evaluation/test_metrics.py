@@ -64,3 +64,9 @@ def test_intervals_match_the_textbook():
     share, repeats = wilson(0.8, 10), mean_of_repeats([1, 2, 3])
     assert (share.low, share.high) == pytest.approx((0.490, 0.943), abs=1e-3)
     assert (repeats.low, repeats.high) == pytest.approx((2 - 2.484, 2 + 2.484), abs=1e-3)
+
+
+def test_many_flawless_calls_of_two_animals_a_class_are_not_taken_for_certainty():
+    truth = np.repeat([0, 1], 200)
+    result = measure("ab", truth, truth, np.eye(2)[truth], np.repeat(list("wxyz"), 100).tolist())
+    assert result.overall["balanced_accuracy"].low == pytest.approx(0.67, abs=0.01)

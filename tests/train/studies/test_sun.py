@@ -62,6 +62,14 @@ def test_a_draw_never_tests_on_a_group_that_it_learns_from(seed):
     assert not {each.group for each in training} & {each.group for each in test}
 
 
+def test_a_draw_keeps_a_group_to_learn_from_for_classes_that_share_sites():
+    sites = {"a": "wx", "b": "xy", "c": "yzw"}
+    examples = [SimpleNamespace(label=x, group=site) for x in sites for site in 3 * sites[x]]
+    for seed in range(30):
+        training, _ = draw(examples, dict.fromkeys(sites, 3), np.random.default_rng(seed))
+        assert {each.label for each in training} == sites.keys()
+
+
 def test_a_study_leaves_each_classs_recall_and_call(job, recipe):
     run_studies(job, recipe, ("factors",))
     with (job.out / "factors.csv").open(encoding="utf-8-sig") as stream:

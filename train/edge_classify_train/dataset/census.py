@@ -69,7 +69,7 @@ def census_of(split: Split, left_out: Sequence[LeftOut]) -> Census:
     if not any(map(is_negative, classes)):
         cautions.append(
             "There is no class called noise, so the model learns to ignore only quiet stretches "
-            "and synthetic noise. Add recordings of whatever else your sites sound like."
+            "and any synthetic sound. Add recordings of whatever else your sites sound like."
         )
     return Census(rows, cautions, left_out)
 

@@ -73,8 +73,8 @@ class Evaluation:
 
 
 def evaluate(model: Model, entries: Sequence[Entry]) -> Evaluation:
-    """A trial's prediction is its highest-scoring label, or the negative class if the model or
-    the data has one and no label passes its threshold."""
+    """A trial's prediction is the best of the labels that pass their thresholds. If none does, it
+    is the negative class if the model or the data has one, and else the best label."""
     labels = [label for label in model.info.thresholds if not is_negative(label)]
     negative = _negative_class(model, entries)
     classes = [*labels, negative] if negative else labels
@@ -142,8 +142,9 @@ def _outcome(
     for label in trial.also_there:
         if (index := index_of.get(label_key(label), len(columns))) < len(columns):
             scores[index] = 0
-    predicted = best = int(scores.argmax())
-    is_silent = not (scores >= thresholds).any()
+    passes = scores >= thresholds
+    predicted = best = int((scores + passes).argmax())
+    is_silent = not passes.any()
     if len(index_of) > len(columns):
         predicted = len(columns) if is_silent else best
         scores = np.append(scores, 1 - scores.max())

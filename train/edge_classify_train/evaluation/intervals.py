@@ -10,6 +10,8 @@ from scipy.special import stdtrit
 
 from edge_classify.survey.precision import wilson_interval
 
+_CORRELATION_IN_A_GROUP = 0.5  # Assumed, since a flawless test cannot show it.
+
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
@@ -31,6 +33,13 @@ def wilson(share: float, count: float) -> Estimate:
     if not count or math.isnan(share):
         return Estimate(math.nan)
     return Estimate(share, *wilson_interval(share, count))
+
+
+def independent_trials(groups: NDArray[np.str_]) -> float:
+    """How many independent trials these are worth, given each one's group (Kish's formula)."""
+    sizes = np.unique(groups, return_counts=True)[1]
+    alike = float((sizes * (sizes - 1)).sum())
+    return len(groups) ** 2 / ((len(groups) + _CORRELATION_IN_A_GROUP * alike) or 1)
 
 
 def mean_of_repeats(values: Sequence[float]) -> Estimate:
@@ -66,7 +75,7 @@ def from_draws(draws: NDArray[np.float64], count: float) -> Estimate:
     """The interval of bootstrap draws, of which the first is the sample's own value.
 
     Resampling a small, flawless test gives no spread at all, so the interval is at least as
-    wide as Wilson's for the `count` trials on which the figure rests.
+    wide as Wilson's for the `count` independent trials on which the figure rests.
     """
     value = float(draws[0])
     if math.isnan(value):

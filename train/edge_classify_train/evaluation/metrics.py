@@ -8,7 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edge_classify_train.evaluation.intervals import Estimate, from_draws, resampling_weights
+from edge_classify_train.evaluation.intervals import (
+    Estimate,
+    from_draws,
+    independent_trials,
+    resampling_weights,
+)
 
 _Floats = NDArray[np.float64]
 _Flags = NDArray[np.bool_]
@@ -70,32 +75,37 @@ def measure(
         return np.array([np.average(values, weights=each) for each in weights])
 
     rank = (score >= score[np.arange(len(true)), true][:, None]).sum(axis=1)
-    tested = counts[counts > 0]
+    names = np.asarray(groups)
+
+    def worth(trials: _Flags) -> float:
+        return independent_trials(names[trials])
+
+    tested = np.array([worth(true == at) for at in np.flatnonzero(counts)])
     # A mean over classes of unequal size is as uncertain as a share of this many trials.
     effective_trials = len(tested) ** 2 / float((1 / tested).sum())
     overall = {
         "balanced_accuracy": from_draws(class_mean["recall"], effective_trials),
-        "accuracy": from_draws(trial_mean(true == said), len(true)),
+        "accuracy": from_draws(trial_mean(true == said), tested.sum()),
         "macro_f1": from_draws(class_mean["f1"], effective_trials),
         "auc": from_draws(class_mean["auc"], effective_trials),
-        "map": from_draws(trial_mean(1 / rank), len(true)),
+        "map": from_draws(trial_mean(1 / rank), tested.sum()),
         "cmap": from_draws(class_mean["average_precision"], effective_trials),
     }
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (true, said), 1)
     per_class = {}
     for index, name in enumerate(classes):
-        trials = int(counts[index])
+        own, others = worth(true == index), worth(true != index)
         out_of = {
-            "precision": int(confusion[:, index].sum()),
-            "recall": trials,
-            "specificity": len(true) - trials,
-            "f1": trials,
-            "auc": min(trials, len(true) - trials),
-            "average_precision": trials,
+            "precision": worth(said == index),
+            "recall": own,
+            "specificity": others,
+            "f1": own,
+            "auc": min(own, others),
+            "average_precision": own,
         }
         per_class[name] = ClassMetrics(
-            trials,
+            int(counts[index]),
             len({groups[trial] for trial in np.flatnonzero(true == index).tolist()}),
             {key: from_draws(by_class[index, at], out_of[key]) for at, key in enumerate(PER_CLASS)},
         )

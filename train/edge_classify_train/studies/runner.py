@@ -5,6 +5,7 @@ import json
 import random
 import threading
 from collections.abc import Iterator, Mapping
+from importlib.metadata import version
 from pathlib import Path
 from unittest.mock import patch
 
@@ -42,7 +43,7 @@ def run_studies(
         if unknown := set(names) - set(known):
             raise UserError(f"There is no study '{min(unknown)}'. Choose from: {', '.join(known)}.")
         settings = recipe.model_dump_json(exclude={"studies": _KEYS_THAT_CHOOSE_RUNS})
-        fingerprint = f"{dataset.fingerprint} {settings} {job.seed}"
+        fingerprint = f"{dataset.fingerprint} {settings} {job.seed} {version('edge-classify')}"
         for study in offered:
             if study.name in (names or known):
                 runs = _run_study(study, job, fingerprint, recipe.studies.repeats, scheduler)

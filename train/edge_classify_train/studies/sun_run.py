@@ -27,13 +27,14 @@ def draw(
     groups = sorted({each.group for each in examples})
     rank = dict(zip(groups, rng.permutation(len(groups)), strict=True))
     reserved: set[str] = set()
-    for label in sizes:
-        own = Counter(each.group for each in examples if each.label == label)
+    counts = [Counter(each.group for each in examples if each.label == label) for label in sizes]
+    for own in counts:
         for group in sorted(own, key=rank.__getitem__)[:-1]:
             held = sum(own[each] for each in reserved)
             if held and held + own[group] > _TEST_SHARE * own.total():
                 break
-            reserved.add(group)
+            if all(other.keys() - reserved - {group} for other in counts):  # Each must be learned.
+                reserved.add(group)
     training: list[LabelledSound] = []
     for label, size in sizes.items():
         pool = [each for each in examples if each.label == label and each.group not in reserved]

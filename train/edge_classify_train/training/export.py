@@ -16,7 +16,7 @@ from edge_classify_train.dataset.sampler import Sampler
 from edge_classify_train.evaluation.evaluate import NEGATIVE_CLASS
 from edge_classify_train.networks.catalogue import scores_each_cell
 from edge_classify_train.synth.recording import is_ultrasonic
-from edge_classify_train.training.inputs import groups_of_classes
+from edge_classify_train.training.animal_groups import groups_of_classes
 from edge_classify_train.training.job import Job
 from edge_classify_train.training.recipe import Recipe
 from edge_classify_train.training.validation import (
@@ -75,12 +75,12 @@ def export(
 
 
 def _rivals(dataset: Dataset) -> tuple[tuple[str, ...], ...]:
-    """The labels of each animal group that has several."""
+    """The labels of each animal group that has several. Those of no group are rivals too."""
     by_group = defaultdict(list)
     groups = groups_of_classes(dataset.split.train, dataset.labels)
     for label, group in zip(dataset.labels, groups, strict=True):
         by_group[group].append(label)
-    return tuple(tuple(labels) for group, labels in by_group.items() if group and len(labels) > 1)
+    return tuple(tuple(labels) for labels in by_group.values() if len(labels) > 1)
 
 
 def _provenance(

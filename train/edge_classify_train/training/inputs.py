@@ -1,34 +1,25 @@
 """What fits, studies and previews all begin with: a dataset, synthetic sound and samplers."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 
-import numpy as np
-
-from edge_classify.audio.limits import BadAudio
-from edge_classify.detect.model import Model
 from edge_classify.errors import UserError
 from edge_classify.store.labels import NOISE, label_key
-from edge_classify.store.taxa import group_of
 from edge_classify_train.console import console
-from edge_classify_train.data.library import Entry, Library
-from edge_classify_train.data.split import evenly_spaced
+from edge_classify_train.data.library import Library
 from edge_classify_train.dataset.dataset import Dataset, read_dataset
 from edge_classify_train.dataset.example import Example
 from edge_classify_train.dataset.front_ends import choose_front_end
 from edge_classify_train.dataset.sampler import Sampler
 from edge_classify_train.dataset.synthetic import SyntheticSpecies, synthesise
-from edge_classify_train.evaluation.trials import run_trials
 from edge_classify_train.synth.audible import EVERYTHING, NOISES
 from edge_classify_train.synth.recording import is_ultrasonic
 from edge_classify_train.synth.voices import CLUTTER, VOICES, Voices
 from edge_classify_train.synth.wildlife import chorus
+from edge_classify_train.training.animal_groups import groups_of_classes
 from edge_classify_train.training.job import Job
 from edge_classify_train.training.recipe import Recipe
 
-_RECORDINGS_ASKED = 8  # Of each class.
 _VALIDATION_SPECIES = 150
 
 
@@ -103,24 +94,4 @@ def _voices(recipe: Recipe, dataset: Dataset) -> dict[str, Voices]:
     if not recipe.synthetic.other_animals:
         return {NOISE: CLUTTER}
     own = set(groups_of_classes(dataset.split.train, dataset.labels))
-    if None in own:  # Such a class may be of any group.
-        return {NOISE: VOICES[NOISE]}
     return {group: voices for group, voices in VOICES.items() if group not in own}
-
-
-@lru_cache(maxsize=1)  # A fit asks several times, and it runs a detector.
-def groups_of_classes(entries: tuple[Entry, ...], labels: tuple[str, ...]) -> list[str | None]:
-    """Each class's group, such as bat, or None if the bundled model cannot hear the class.
-
-    A known name decides, so that a rat which the model takes for a bat is still no bat.
-    """
-    model = Model.load()
-
-    def heard_as(label: str) -> str | None:
-        scores = []
-        for entry in evenly_spaced([x for x in entries if label in x.labels], _RECORDINGS_ASKED):
-            with suppress(BadAudio):
-                scores += [each.scores for each in run_trials(model, entry) if each.label == label]
-        return model.info.labels[np.mean(scores, axis=0).argmax()] if scores else None
-
-    return [group_of(label) or heard_as(label) for label in labels]
