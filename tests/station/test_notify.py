@@ -2,6 +2,7 @@
 
 import base64
 import io
+from email.header import decode_header
 from urllib.parse import unquote_plus
 
 import apprise
@@ -111,8 +112,10 @@ def test_a_chat_service_is_sent_the_words_and_the_picture(http, monkeypatch, add
     loopback = f"http://127.0.0.1:{http.server_port}/"
     monkeypatch.setattr(service, "notify_url", loopback, raising=False)
     send(address, b"PNG of the call")
-    sent = repr([http.accepted, [unquote_plus(path) for path, _ in http.requests]])
+    words = [decode_header(headers.get("X-Message", "")) for _, headers in http.requests]
+    sent = repr([http.accepted, words, [unquote_plus(path) for path, _ in http.requests]])
     assert (sent.count("pi: rat"), sent.count("PNG of the call")) == (1, 1)
+    assert "github.com" not in sent + "".join(str(headers) for _, headers in http.requests)
 
 
 def test_a_service_that_refuses_the_picture_still_gets_the_words(http):

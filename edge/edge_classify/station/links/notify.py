@@ -29,6 +29,8 @@ class Notifier:
             app_id="edge-classify",
             app_desc="edge-classify",
             http_redirects=False,  # A redirected POST arrives as a GET, without the message.
+            image_url_mask="",  # Or each reader's phone would fetch Apprise's icons from GitHub.
+            image_url_logo="",
             service_timeout=0,  # Or Apprise would use threads that keep the program from exiting.
         )
         service = apprise.Apprise.instantiate(address.get_secret_value(), asset=asset)
