@@ -86,6 +86,7 @@ def nightly_row(site, night, label, letter, events_in):
         "triggered_recordings": 0,
         "gap_s": 0,
         "deaf_s": 10.0 if letter == "s" else 0,
+        "set_aside": 0,
     }
 
 

@@ -56,7 +56,7 @@ def test_filters(survey, options, scores):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        (["--label", "bats"], "'bat'"),
+        (["--label", "batt"], "'bat'"),
         (["--site", "' OR 1=1 --"], "'hedge', 'pond'"),
         (["--file", "nothing"], "recordings.csv"),
         (["--first-night", "2024-09-04", "--last-night", "2024-09-03"], "Swap"),

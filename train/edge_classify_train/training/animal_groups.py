@@ -13,6 +13,7 @@ from scipy.special import logit
 from edge_classify.audio.limits import BadAudio
 from edge_classify.detect.faint_events import lowest_kept_score
 from edge_classify.detect.model import Model
+from edge_classify.store.labels import NOISE
 from edge_classify.store.taxa import group_of
 from edge_classify_train.augment.sample import as_recorded
 from edge_classify_train.console import console
@@ -35,9 +36,10 @@ _OPEN = 10  # A logit that lets every score through.
 
 @lru_cache(maxsize=1)  # A fit asks several times, and it runs a detector.
 def groups_of_classes(entries: tuple[Entry, ...], labels: tuple[str, ...]) -> list[str | None]:
-    """Each class's group, such as bat, or None if the bundled model does not hear the class.
+    """Each class's group, such as bat, or noise if the bundled model hears no animal in it.
 
     A known name decides, so that a rat which the model takes for a bat is still no bat.
+    None is for a class whose recordings are too slow for the model.
     """
     model = Model.load()
 
@@ -46,12 +48,14 @@ def groups_of_classes(entries: tuple[Entry, ...], labels: tuple[str, ...]) -> li
         for entry in evenly_spaced([x for x in entries if label in x.labels], _RECORDINGS_ASKED):
             with suppress(BadAudio):
                 scores += [each.scores for each in run_trials(model, entry) if each.label == label]
-        means = np.mean(scores, axis=0) if scores else np.zeros(1)
+        if not scores:
+            return None
+        means = np.mean(scores, axis=0)
         group = model.info.labels[means.argmax()]
         is_heard = means.max() >= lowest_kept_score(model.info.thresholds[group])
         heard = f"as {group}" if is_heard else "in none of its groups"
         console.print(f"'{label}' is no known name. The bundled model hears it {heard}.")
-        return group if is_heard else None
+        return group if is_heard else NOISE
 
     return [group_of(label) or heard_as(label) for label in labels]
 

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from edge_classify.detect.front_end import Picture
 from edge_classify.detect.model_file import ModelInfo
+from edge_classify.store.labels import NOISE
 from edge_classify_quantize.quantize import Quantized, quantize
 from edge_classify_train.dataset.dataset import Dataset
 from edge_classify_train.dataset.sampler import Sampler
@@ -79,7 +80,7 @@ def _rivals(dataset: Dataset) -> tuple[tuple[str, ...], ...]:
     by_group = defaultdict(list)
     groups = groups_of_classes(dataset.split.train, dataset.labels)
     for label, group in zip(dataset.labels, groups, strict=True):
-        by_group[group].append(label)
+        by_group[group or NOISE].append(label)
     return tuple(tuple(labels) for labels in by_group.values() if len(labels) > 1)
 
 

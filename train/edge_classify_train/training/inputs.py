@@ -93,5 +93,7 @@ def _voices(recipe: Recipe, dataset: Dataset) -> dict[str, Voices]:
         return VOICES
     if not recipe.synthetic.other_animals:
         return {NOISE: CLUTTER}
-    own = set(groups_of_classes(dataset.split.train, dataset.labels))
+    own = set(groups_of_classes(dataset.split.train, dataset.labels)) - {NOISE}
+    if None in own:  # Such a class may be of any group.
+        return {NOISE: VOICES[NOISE]}
     return {group: voices for group, voices in VOICES.items() if group not in own}
