@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -33,8 +35,14 @@ def heard(channel, numbers, score):
 
 
 def test_one_loud_call_does_not_replace_the_bout_that_holds_it():
-    bout = heard(0, range(5), score=0.7)
-    assert without_repeats([bout, heard(1, [2], score=0.9)]) == [bout]
+    kept = without_repeats([heard(0, range(5), score=0.7), heard(1, [2], score=0.9)])
+    assert kept == [heard(0, range(5), score=0.9)]
+
+
+def test_a_channel_that_was_set_aside_hides_no_call_of_another():
+    bout, clear = heard(0, range(5), score=0.55), heard(1, [2, 3], score=0.95)
+    kept = without_repeats([Detection(0, replace(bout.event, false_alarm=True)), clear])
+    assert [each for each in kept if not each.event.false_alarm] == [clear]
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(1, 20), st.integers(1, 5)), max_size=4))

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from edge_classify.detect.detector import Detector
 from edge_classify.detect.events import MAX_EVENT_S, EventTracker
+from edge_classify.detect.faint_events import FaintTracker
 from edge_classify.detect.front_end import FrontEnd
 from edge_classify.detect.model import Model
 from edge_classify.detect.windows import Window, windows
-from tests.support.sounds import add_bat, add_mouse, noise
+from tests.support.sounds import add_bat, add_call, add_mouse, noise
 
 RATE = 250_000
 model = cache(Model.load)
@@ -132,34 +133,60 @@ def test_a_call_that_passes_only_at_both_its_ends_is_one_event_unless_it_pauses(
     assert np.allclose([span_s(event) for event in events + tracker.close()], spans_s)
 
 
-def test_a_call_that_passes_only_at_its_end_is_timed_from_its_beginning():
+@pytest.mark.parametrize(("cell", "start_s"), [(0, 0.72), (3, 2.192)])
+def test_a_sound_is_timed_from_its_beginning_if_it_passes_where_a_window_begins(cell, start_s):
     sound = np.zeros((750, 128), np.float32)
     sound[:180, 40] = sound[180:560, 22] = 0.6
     tracker = EventTracker("rat", 0.5, FrontEnd(), 0.004, RATE / 2)
     for first, score in zip(range(0, 625, 125), [0, 0, 0, 0, 0.9], strict=True):
         cells = np.zeros((16, 8))
-        cells[3] = score
+        cells[cell:4] = score
         tracker.add(Window(first, 250, sound[first : first + 250]), cells)
-    assert np.allclose([span_s(event) for event in tracker.close()], [(0.72, 2.24)])
+    assert np.allclose([span_s(event) for event in tracker.close()], [(start_s, 2.24)])
 
 
-def tracked_spans(calls, scores):
-    """The columns of the events, if each window gives one of its cells its score."""
+def tracked_spans(calls, scores, cells_scored=16):
+    """The columns of the events, faint ones last, if each window gives the sound its score."""
     sound = np.zeros((125 * len(scores) + 125, 128), np.float32)
     for first, end in calls:
         sound[first:end, 22] = 0.6
-    tracker, events = EventTracker("rat", 0.5, FrontEnd(), 0.004, RATE / 2), []
+    settings = "rat", 0.5, FrontEnd(), 0.004, RATE / 2
+    tracker, faint_tracker, events, faint = EventTracker(*settings), FaintTracker(*settings), [], []
     for number, score in enumerate(scores):
-        picture = sound[125 * number :][:250]
+        window = Window(125 * number, 250, sound[125 * number :][:250])
         cells = np.zeros((16, 8))
-        cells[picture[:, 22].argmax() // 16, 1] = score
-        events += tracker.add(Window(125 * number, 250, picture), cells)
-    return [tuple(round(s / 0.004) for s in span_s(each)) for each in events + tracker.close()]
+        cells[:cells_scored, 1] = score
+        events += tracker.add(window, cells)
+        faint += faint_tracker.add(window, cells, tracker.is_open)
+    events += tracker.close() + faint + faint_tracker.close()
+    return [tuple(round(s / 0.004) for s in span_s(each)) for each in events]
 
 
-@pytest.mark.parametrize("scores", [[0.9, 0, 0, 0, 0, 0], [0.9, 0, 0, 0, 0.9, 0.9]])
+@pytest.mark.parametrize(
+    "scores",
+    [
+        [0.9, 0, 0, 0, 0, 0],
+        [0.9, 0, 0, 0, 0.9, 0.9],
+        [0.9, 0, 0, 0, 0.4, 0.4],
+        [0.4, 0, 0, 0, 0.9, 0.9],
+        [0.4, 0, 0, 0, 0.4, 0.4],
+    ],
+)
 def test_a_long_call_is_followed_to_its_end_through_windows_that_do_not_pass(scores):
     assert tracked_spans([(200, 700)], scores) == [(200, 700)]
+
+
+def test_a_sound_that_stops_passing_within_a_window_goes_on_only_if_it_passes_again():
+    assert tracked_spans([(200, 700)], [0.9, 0, 0, 0, 0, 0], cells_scored=14) == [(200, 224)]
+    assert tracked_spans([(200, 700)], [0.9, 0, 0, 0, 0.9, 0], cells_scored=14) == [(200, 700)]
+
+
+def test_a_bat_pass_is_not_lengthened_or_doubled_by_a_rat_that_calls_across_its_ends():
+    sound = add_bat(noise(12), 5, 7)
+    for start_s in 3.2, 6.7:
+        add_call(sound, start_s, 2.5, lambda along: 24e3 - 500 * along)
+    bats = [each for each in detect(sound) if each.label == "bat"]
+    assert np.allclose([span_s(each) for each in bats], [(5, 7)], atol=0.2)
 
 
 def test_a_tone_that_passes_once_is_not_followed_for_ever():

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -15,7 +15,8 @@ _SLACK_S = 0.02  # Sound takes this long to pass between microphones 7 m apart.
 def without_repeats(detections: Iterable[Detection]) -> list[Detection]:
     """In order of time. A bout is given on the channel that heard most of its calls.
 
-    The other channels keep only the calls that lie outside that one's events.
+    Its events get the best score that any channel gave their calls. The other channels keep only
+    the calls that lie outside them.
     """
     by_label = defaultdict(list)
     for detection in sorted(detections, key=_offset_s):
@@ -40,29 +41,55 @@ def _bouts(in_order: list[Detection]) -> Iterator[list[Detection]]:
 def _once(bout: list[Detection]) -> list[Detection]:
     calls: Counter[int] = Counter()
     for each in bout:
-        calls[each.channel] += 0 if each.faint else each.event.calls or 0
+        calls[each.channel] += (each.event.calls or 0) * _counts(each)
     longest_s = max(each.event.duration_s for each in bout)
     kept: list[Detection] = []
-    for each in sorted(bout, key=lambda d: (d.faint, -calls[d.channel], -d.event.score, d.channel)):
+
+    def rank(d: Detection) -> tuple[float, ...]:
+        return d.faint, not _counts(d), -calls[d.channel], -d.event.score, d.channel
+
+    for each in sorted(bout, key=rank):
         first = bisect_left(kept, _offset_s(each) - longest_s - _SLACK_S, key=_offset_s)
         near = kept[first : bisect_right(kept, _end_s(each.event) + _SLACK_S, key=_offset_s)]
         if any((d.channel, _offset_s(d)) == (each.channel, _offset_s(each)) for d in near):
             continue
-        for part in _parts_outside(
-            each.event, [d.event for d in near if d.channel != each.channel]
-        ):
+        others = [d.event for d in near if _may_repeat(each, d)]
+        for at, holder in enumerate(near, first):
+            if _counts(each) and holder.event.score < each.event.score and _holds(holder, each):
+                kept[at] = replace(holder, event=replace(holder.event, score=each.event.score))
+        for part in _parts_outside(each.event, others):
             insort(kept, replace(each, event=part), key=_offset_s)
     return kept
 
 
+def _counts(detection: Detection) -> bool:
+    return not (detection.faint or detection.event.false_alarm)
+
+
+def _may_repeat(one: Detection, other: Detection) -> bool:
+    """Whether they are on two channels and share some of their band."""
+    low_hz, high_hz = one.event.low_hz, one.event.high_hz
+    in_band = other.event.low_hz <= high_hz and low_hz <= other.event.high_hz
+    return in_band and one.channel != other.channel
+
+
+def _holds(holder: Detection, other: Detection) -> bool:
+    """Whether it takes the place of some of the other's calls."""
+    calls = _calls_of(other.event)
+    return _may_repeat(holder, other) and any(_coincide(call, holder.event) for call in calls)
+
+
+def _calls_of(event: Event) -> Sequence[CallSpan]:
+    return event.call_spans or [CallSpan(event.offset_s, _end_s(event), 0)]
+
+
 def _parts_outside(event: Event, others: list[Event]) -> Iterator[Event]:
     """An event for each run of its calls that none of the others holds."""
-    others = [e for e in others if e.low_hz <= event.high_hz and event.low_hz <= e.high_hz]
 
     def is_held(call: CallSpan) -> bool:
         return any(_coincide(call, other) for other in others)
 
-    calls = event.call_spans or [CallSpan(event.offset_s, _end_s(event), 0)]
+    calls = _calls_of(event)
     for run in (list(run) for held, run in groupby(calls, is_held) if not held):
         if len(run) == len(calls):
             yield event

@@ -16,7 +16,7 @@ from scipy import fft
 
 from edge_classify.detect.calls import (
     MARGIN_COLUMNS,
-    CallSpans,
+    CallColumns,
     call_band_hz,
     event_bands,
     find_calls,
@@ -63,7 +63,7 @@ class Call:
 def count_calls(samples: Floats, sample_rate: int, start_s: float, event: Event) -> Event:
     """The event with `calls` and `peak_hz`, as the detector gives them."""
     excerpt = _Excerpt(samples, sample_rate, start_s, event)
-    return excerpt.spans.summarised_in(event, excerpt.column / sample_rate)
+    return excerpt.spans.added_to(event, excerpt.column / sample_rate)
 
 
 def measure_calls(samples: Floats, sample_rate: int, start_s: float, event: Event) -> list[Call]:
@@ -98,7 +98,7 @@ class _Excerpt:
         power[: -(min(first, 0) // self.column)] = np.nan
         power[(max(-first, 0) + len(at_hand)) // self.column :] = np.nan
         inside = range(MARGIN_COLUMNS, MARGIN_COLUMNS + columns)
-        self.spans: CallSpans = find_calls(power, inside, centres_hz)
+        self.spans: CallColumns = find_calls(power, inside, centres_hz)
         heard = np.flatnonzero(~np.isnan(power[:, 0]))
         quiet = np.ones(len(power), bool)
         for first_column, end in zip(self.spans.first_columns, self.spans.end_columns, strict=True):

@@ -23,15 +23,15 @@ _BRIDGED_COLUMNS = 2  # A gap no longer than this lies within a call.
 
 
 @dataclass(frozen=True, slots=True)
-class CallSpans:
+class CallColumns:
     """One entry for each call, in order of time. An end lies just after its call."""
 
     first_columns: NDArray[np.intp]
     end_columns: NDArray[np.intp]
     peaks_hz: NDArray[np.float64]
 
-    def summarised_in(self, event: Event, column_s: float) -> Event:
-        """The event with its calls, if the columns begin a margin before it."""
+    def added_to(self, event: Event, column_s: float) -> Event:
+        """The event with these calls. Column 0 lies `MARGIN_COLUMNS` before its start."""
         edges = np.array([self.first_columns, self.end_columns]) - MARGIN_COLUMNS
         starts_s, ends_s = (event.offset_s + edges * column_s).tolist()
         return event.with_calls(list(map(CallSpan, starts_s, ends_s, self.peaks_hz.tolist())))
@@ -51,12 +51,12 @@ def event_bands(event: Event, front_end: FrontEnd) -> tuple[slice, NDArray[np.fl
     return bands, front_end.band_centres_hz[bands] - 0.5 / front_end.frame_s
 
 
-def find_calls(power: Power, inside: range, centres_hz: NDArray[np.float64]) -> CallSpans:
+def find_calls(power: Power, inside: range, centres_hz: NDArray[np.float64]) -> CallColumns:
     """The calls in `power` whose middle lies in the columns `inside`."""
     heard = recorded(power)
     block = min(_BLOCK_COLUMNS, len(heard))
     if not block:
-        return CallSpans(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0))
+        return CallColumns(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0))
     blocks = heard[: len(heard) // block * block].reshape(-1, block, heard.shape[1])
     floor = (np.ones(block, np.float32) @ blocks).min(axis=0) / block
     floor = np.maximum(floor, floor.max() * 1e-9 + 1e-30)
@@ -67,7 +67,7 @@ def find_calls(power: Power, inside: range, centres_hz: NDArray[np.float64]) -> 
     keep = np.maximum.reduceat(level, firsts) >= _CORE if len(firsts) else np.zeros(0, bool)
     keep &= (firsts + ends >= 2 * inside.start) & (firsts + ends <= 2 * inside.stop)
     firsts, ends = firsts[keep], ends[keep]
-    return CallSpans(firsts, ends, _peaks_hz(power, floor, firsts, ends, centres_hz))
+    return CallColumns(firsts, ends, _peaks_hz(power, floor, firsts, ends, centres_hz))
 
 
 def _loud_runs(level: NDArray[np.float32]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -125,4 +125,4 @@ class CallCounter:
             if -len(hop.power) < at < len(power):
                 part = hop.power[max(-at, 0) : len(power) - at, bands]
                 power[max(at, 0) : max(at, 0) + len(part)] = part
-        return find_calls(power, inside, centres_hz).summarised_in(event, self._column_s)
+        return find_calls(power, inside, centres_hz).added_to(event, self._column_s)

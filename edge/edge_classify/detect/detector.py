@@ -114,7 +114,7 @@ class Detector:
             for index, tracker in self._trackers.items():
                 events += map(self._completed, tracker.add(window, scores[:, :, index]))
             for index, faint in self._faint_trackers.items():
-                ended = faint.add(window, scores[:, :, index])
+                ended = faint.add(window, scores[:, :, index], self._trackers[index].is_open)
                 self.faint_events += map(self._completed, ended)
         return events
 

@@ -76,8 +76,14 @@ class EventTracker:
         self._max_columns = max(int(MAX_EVENT_S / column_s), 2 * front_end.columns)
         self._open: Extent | None = None
         self._reported_to = 0
+        self._followed_to = 0
+        self._passed_at_edge = False
         self._windows_waited = 0
         self._recent = RecentWindows(front_end)
+
+    @property
+    def is_open(self) -> bool:
+        return self._open is not None
 
     @property
     def open_events(self) -> list[Event]:
@@ -99,24 +105,19 @@ class EventTracker:
         """Take this label's scores by time and frequency, and return the events that have ended."""
         ended = [] if self._recent.is_next(window) else self.close()
         self._recent.add(window)
-        found, so_far = self._passing_sound(scores), self._open
-        whole = so_far and self._followed(so_far)
-        if found and whole and self._windows_waited and found.first_column > whole.end_column:
-            self._open, so_far, whole = whole, None, None
+        if self._open:
+            self._followed_to = self._recent.ending(self._open, self._followed_to)
+        found = self._passing_sound(scores)
+        if found is None:
+            return ended + self._wait(window)
+        if self._windows_waited and found.first_column > self._followed_to:
             ended += self.close()
-        if found and not whole:
-            beginning = max(self._recent.beginning(found), self._reported_to)
-            found = replace(found, first_column=beginning)
-        if found:
-            whole = self._followed(found.joined(whole) if whole else found)
-        if so_far and whole and whole.end_column - whole.first_column > self._max_columns:
-            self._open, whole = self._split(whole, so_far, found)
-            ended += self.close()
-        self._open = whole
-        if whole and found and self._pool:
+        ended += self._grow(found)
+        self._windows_waited = 0
+        self._passed_at_edge = found.end_column == window.first_column + window.columns
+        if self._pool:
             self._pool.add(scores >= self._cell_threshold)
-        self._windows_waited = 0 if found else self._windows_waited + 1
-        return ended if found or self._is_in_a_call(window) else ended + self.close()
+        return ended
 
     def close(self) -> list[Event]:
         events = self.open_events
@@ -134,23 +135,40 @@ class EventTracker:
             return None
         return self._recent.sound_in(scores >= self._cell_threshold, self._reported_to, score)
 
-    def _followed(self, extent: Extent) -> Extent:
-        return replace(extent, end_column=self._recent.ending(extent))
+    def _wait(self, window: Window) -> list[Event]:
+        """Keep the event open while its last sound goes on: a long call may pass again at its end.
 
-    def _is_in_a_call(self, window: Window) -> bool:
-        """A long call may not pass in the windows that it fills, and pass again at its end."""
-        next_window = window.first_column + self._front_end.hop_columns
-        reaches_it = self._open is not None and self._open.end_column >= next_window
-        return reaches_it and self._windows_waited <= WINDOWS_FOLLOWED
+        That sound may be another animal's, so it lengthens the event only if it was still passing
+        where a window ended.
+        """
+        if self._open is None:
+            return []
+        if self._passed_at_edge:
+            end = min(self._followed_to, self._open.first_column + self._max_columns)
+            self._open = replace(self._open, end_column=end)
+        self._windows_waited += 1
+        goes_on = self._followed_to >= window.first_column + self._front_end.hop_columns
+        return [] if goes_on and self._windows_waited <= WINDOWS_FOLLOWED else self.close()
 
-    def _split(
-        self, whole: Extent, so_far: Extent, found: Extent | None
-    ) -> tuple[Extent, Extent | None]:
+    def _grow(self, found: Extent) -> list[Event]:
+        """Add the sound to the open event, or begin one. Returns what had to be parted from it."""
+        ended = []
+        if (so_far := self._open) is None:
+            beginning = max(self._recent.beginning(found), self._reported_to)
+            whole = replace(found, first_column=beginning)
+        else:
+            whole = found.joined(so_far)
+            if whole.end_column - whole.first_column > self._max_columns:
+                self._open, whole = self._split(so_far, found)
+                ended = self.close()
+        self._open = whole
+        self._followed_to = self._recent.ending(whole, whole.end_column)
+        return ended
+
+    def _split(self, so_far: Extent, found: Extent) -> tuple[Extent, Extent]:
         """An event that has grown too long, as two. They part between calls, if they can."""
+        whole = found.joined(so_far)
         if pause := self._recent.last_pause(whole, begun_by=so_far.end_column):
-            rest = replace(whole, first_column=pause.stop, score=(found or whole).score)
+            rest = replace(whole, first_column=pause.stop, score=found.score)
             return replace(so_far, end_column=pause.start), rest
-        if found is None:
-            return so_far, None
-        first = max(found.first_column, so_far.end_column)
-        return so_far, replace(found, first_column=first, end_column=whole.end_column)
+        return so_far, replace(found, first_column=max(found.first_column, so_far.end_column))

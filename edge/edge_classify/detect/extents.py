@@ -87,9 +87,15 @@ class RecentWindows:
         )
 
     def beginning(self, extent: Extent) -> int:
-        """Where its first sound began. Of a long call, only the end may pass."""
+        """Where its first sound began, if that was passing where the latest window begins.
+
+        Of a long call, only the end may pass. A sound that passes only later on may be another
+        animal's, which lies in the same cells as a call.
+        """
         first, latest = extent.first_column, self._windows[-1]
-        level = latest.picture[first - latest.first_column :, extent.bands]
+        if first > latest.first_column:
+            return first
+        level = latest.picture[:, extent.bands]
         bands, least = self._to_follow(level, extent.first_band)
         for window in reversed(self._windows):
             before = window.picture[: first - window.first_column, bands]
@@ -98,12 +104,12 @@ class RecentWindows:
             first = window.first_column
         return first
 
-    def ending(self, extent: Extent) -> int:
-        """How far its last sound goes on in the latest window. Only its start may pass."""
+    def ending(self, extent: Extent, heard_to: int) -> int:
+        """How far the sound that its bands hold up to this column goes on in the latest window."""
         window = self._windows[-1]
-        end = extent.end_column - window.first_column
+        end = heard_to - window.first_column
         if not 0 < end < window.columns:
-            return extent.end_column
+            return heard_to
         bands, least = self._to_follow(
             window.picture[end - 1 :: -1, extent.bands], extent.first_band
         )

@@ -35,16 +35,19 @@ class FaintTracker:
         self._run_has_event = False
         self._hop_columns, self._next_window = front_end.hop_columns, 0
 
-    def add(self, window: Window, scores: NDArray[np.float32]) -> list[Event]:
+    def add(self, window: Window, scores: NDArray[np.float32], in_event: bool) -> list[Event]:
+        """`in_event` says whether the label's ordinary event is open, as along a long call."""
         best, ended = float(scores.max()), []
-        if best < self._lowest or window.first_column != self._next_window:
-            self._run_has_event = False
-            ended = self.close()
+        is_next = window.first_column == self._next_window
         self._next_window = window.first_column + self._hop_columns
-        if best >= self._threshold:
+        if not is_next:
+            ended = self.close()
+        if best < self._lowest or not is_next:
+            self._run_has_event = False
+        if best >= self._threshold or in_event:
             self._run_has_event = True
             self.close()
-        if best >= self._lowest and not self._run_has_event:
+        elif not self._run_has_event and (best >= self._lowest or self._tracker.is_open):
             ended += self._tracker.add(window, scores)
         return ended
 
