@@ -112,7 +112,8 @@ def test_broad_and_doubtful_names_and_other_sounds_become_no_species(tmp_path):
         (["Myotis", "Myotis sp."], ["Myotis"]),
         (["Pipistrellus 45", "Pipistrellus 55"], ["Pipistrellus 45", "Pipistrellus 55"]),
         (["Bats/Noctule/wood", "Bats/Myotis/Myotis myotis"], ["Myotis myotis", "Noctule"]),
-        (["Myotis/first bat", "Myotis/Myotis sp"], ["Myotis"]),
+        (["Myotis/first bat", "Myotis/Myotis sp", "Myotis/Myotis 1"], ["Myotis"]),
+        (["Bats/Pond bat", "Bats/young bat", "Bats/noise"], ["Pond bat"]),
     ],
 )
 def test_which_folders_are_species(tmp_path, folders, species):

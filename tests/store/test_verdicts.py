@@ -85,7 +85,7 @@ def test_a_species_is_one_label_under_any_of_its_names(store):
     assert judged(store) == [("relabelled", "Wood mouse")] * 3
 
 
-@pytest.mark.parametrize("name", ["Noise", "background_noise"])
+@pytest.mark.parametrize("name", ["Noise", "background_noise", "False alarm"])
 def test_an_event_named_noise_is_rejected_and_not_counted_as_an_animal(store, name):
     verdicts.relabel(store, *record(store, [call()]), name=name)
     assert judged(store) == [("rejected", None)]

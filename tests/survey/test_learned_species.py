@@ -38,12 +38,28 @@ def test_a_model_rules_out_no_species_that_only_another_model_knows(store):
     assert row["outcome"] == "not yet named"
 
 
-def test_two_types_of_one_genus_are_counted_apart(store):
-    for night, name in enumerate(["Pipistrellus 45", "Pipistrellus 55"]):
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("Pipistrellus 45", "Pipistrellus 55"),
+        ("Pipistrellus 45", "Common pipistrelle"),
+        ("Myotis mystacinus/brandtii", "Whiskered bat"),
+        ("Noctule", "Noctule sp."),
+        ("Noctule sp.", "Leisler's bat"),
+    ],
+)
+def test_names_that_may_be_one_animal_are_counted_apart_and_give_each_other_no_zero(store, names):
+    for night, name in enumerate(names):
         verdicts.relabel(store, *record(store, [call()], DUSK + timedelta(days=night)), name=name)
     rows = exported(store.folder, "--format", "history")
     marks = {row["label"]: list(row.values())[2:] for row in rows}
-    assert (marks["Pipistrellus 45"], marks["Pipistrellus 55"]) == (["1", "NA"], ["NA", "1"])
+    assert [marks[name] for name in names] == [["1", "NA"], ["NA", "1"]]
+
+
+def test_a_plural_is_the_same_label_after_a_hyphen_too(store):
+    for name in "Dark bush-cricket", "dark bush-crickets":
+        verdicts.relabel(store, *record(store, [call("insect")]), name=name)
+    assert {row["final_label"] for row in exported(store.folder)} == {"Dark bush-cricket"}
 
 
 def test_a_zero_says_how_many_events_were_set_aside_for_it(store):

@@ -1,5 +1,6 @@
 """Reading named sounds from a results folder's verdicts, or from a folder for each class."""
 
+import re
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -24,15 +25,24 @@ from edge_classify.species.examples import NamedSound, Unused
 from edge_classify.store.analyses import stored_event
 from edge_classify.store.database import Store
 from edge_classify.store.features import stored_features
-from edge_classify.store.labels import NOISE, label_key
+from edge_classify.store.labels import NOISE, is_negative, label_key
 from edge_classify.store.naming import judged_examples
-from edge_classify.store.taxa import belongs_to, find_taxon, group_of, kind_of, states_a_doubt
+from edge_classify.store.taxa import (
+    belongs_to,
+    find_taxon,
+    group_of,
+    is_wholly_known,
+    states_a_doubt,
+)
 from edge_classify.store.verdicts import label_for, site_night
 
 # The events of one label that a file gives.
 _MOST_CALLS = 10  # Its faintest are the likeliest to be something else.
 _MOST_FALSE_ALARMS = LEAST_REJECTIONS - 1  # So one misfiled recording hides no animal.
 _MOST_READ_AGAIN = 400  # Of one name, where the results hold no features.
+_ONE_ANIMAL = re.compile(
+    r"\d|\b(adult|female|first|injured|juvenile|male|my|old|other|second|third|young)\b", re.I
+)
 
 _Audio = tuple[int, int]  # Its length and checksum.
 
@@ -115,9 +125,10 @@ def _folders_of(found: Found) -> tuple[str, str]:
 
 
 def _is_narrower(name: str, other: str) -> bool:
-    """In the folder "Mice", "young mouse" is one animal and no species."""
+    """Whether a subfolder is a class. "Myotis 1" and "young mouse" are single animals."""
     is_within = belongs_to(name, other) and not belongs_to(other, name)
-    return bool(is_within and (find_taxon(name) or not kind_of(other)))
+    is_one_animal = _ONE_ANIMAL.search(name) or (find_taxon(name) and not is_wholly_known(name))
+    return is_negative(name) or bool(is_within and not is_one_animal)
 
 
 def _empty_folders(root: Path, files: list[Found]) -> Iterator[Unused]:

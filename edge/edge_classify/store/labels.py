@@ -7,7 +7,8 @@ from unicodedata import normalize
 
 NOISE = "noise"
 _NAMES_OF_NOISE = {
-    *(NOISE, "background", "background noise", "false alarms", "false positives"),
+    *(NOISE, "background", "background noise"),
+    *("false alarm", "false alarms", "false positive", "false positives"),
     "noise dist",  # VocalMat's.
 }
 _REJECTION = re.compile(
@@ -27,7 +28,8 @@ ENGLISH_NOUNS = {
 }
 """By group, the words in which its English names end."""
 _SINGULAR = {f"{noun}s": noun for nouns in ENGLISH_NOUNS.values() for noun in nouns.split()}
-_SINGULAR |= {"mice": "mouse", "dormice": "dormouse"}
+_SINGULAR |= {"mice": "mouse", "dormice": "dormouse", "insects": "insect", "mammals": "mammal"}
+_LAST_WORD = re.compile(r"[^ -]+$")
 _ANY_SPECIES = re.compile(r" (spp?|species)\.?$")
 
 
@@ -125,9 +127,12 @@ def label_key(label: str) -> str:
         return label.replace("_", " ").strip()
     if is_negative(label):
         return NOISE
-    *first, last = _ANY_SPECIES.sub("", key).split(" ")
-    key = " ".join([*first, _SINGULAR.get(last, last)])
-    return _SCIENTIFIC_KEYS.get(_english_key(key), key)
+    name, says_any_species = _ANY_SPECIES.subn("", key)
+    name = _LAST_WORD.sub(lambda last: _SINGULAR.get(last[0], last[0]), name)
+    if species := _SCIENTIFIC_KEYS.get(_english_key(name)):
+        # "Noctule sp." is any of the noctules, and not the one that is called Noctule.
+        return f"{name} sp." if says_any_species else species
+    return name
 
 
 def known_spelling(

@@ -108,7 +108,7 @@ def belongs_to(name: str, label: str) -> bool | None:
     if labelled in GROUPS.values():
         group = group_of(name)
         return group == labelled.group if group else None
-    if label_key(label) != labelled.name.casefold():  # "Pipistrellus 45" is not the whole genus.
+    if not is_wholly_known(label):
         return label_key(name) == label_key(label)
     return taxon is not None and f"{taxon.name} ".startswith(f"{labelled.name} ")
 
@@ -142,10 +142,17 @@ def may_be_one_animal(name: str, label: str) -> bool:
         return False
     taxa = [taxon for taxon in map(find_taxon, (name, label)) if taxon]
     if len(taxa) == 2:  # A species keeps its epithet when it is moved to another genus.
-        one, other = (taxon.name.split()[1:] for taxon in taxa)
-        return bool(one) and one == other
+        (genus, *epithets), (other_genus, *other_epithets) = (each.name.split() for each in taxa)
+        is_type = not (is_wholly_known(name) and is_wholly_known(label))
+        return (bool(epithets) and epithets == other_epithets) or (is_type and genus == other_genus)
     is_open = is_vague(label) and not find_taxon(label)
     return is_open or any(taxon.name not in _KNOWN_IN_ENGLISH for taxon in taxa)
+
+
+def is_wholly_known(name: str) -> bool:
+    """Of "Pipistrellus 45" and "Myotis mystacinus/brandtii", only the genus is understood."""
+    taxon = find_taxon(name)
+    return taxon is not None and label_key(name) == taxon.name.casefold()
 
 
 def is_vague(name: str) -> bool:
@@ -180,4 +187,4 @@ def _english_group(name: str) -> str | None:
 
 
 def _english_words(name: str) -> list[str]:
-    return label_key(name.replace("-", " ")).split()
+    return label_key(name.replace("-", " ")).removesuffix(" sp.").split()
