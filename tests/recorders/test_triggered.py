@@ -119,5 +119,12 @@ def test_memory_does_not_grow_with_the_file_or_its_silences(tmp_path):
 
 
 def test_a_stripped_file_that_begins_loud_is_still_recognised(read):
-    recording = read(wav(np.concatenate([np.tile(CALL, 20), marker(1000), CALL])))
-    assert recording.audio.timeline.true_frames == 21 * 16_384 + 256_000
+    recording = read(wav(np.concatenate([np.tile(CALL, 20), marker(1024), CALL])))
+    assert recording.audio.timeline.true_frames == 21 * 16_384 + 1024 * 256
+
+
+@pytest.mark.parametrize("count", [1, 7, 1000, 2**32 - 64, 2**32 - 1])
+def test_a_sound_that_fades_into_digital_silence_is_not_taken_for_a_triggered_one(read, count):
+    samples = np.concatenate([CALL, marker(count), CALL])
+    timeline = read(wav(samples)).audio.timeline
+    assert timeline.true_frames == timeline.sound_frames == len(samples)

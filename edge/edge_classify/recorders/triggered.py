@@ -18,19 +18,27 @@ from edge_classify.audio.timeline import Stretch, Timeline
 _MARKER_FRAMES = 256
 _COUNT_FRAMES = 32
 _ZERO_FRAMES = _MARKER_FRAMES - _COUNT_FRAMES
+_SEGMENT_BLOCKS = 64  # The recorder keeps or drops so many at a time.
 _PLAIN_PROBE_FRAMES = 1 << 21
 _DECODED_PROBE_FRAMES = 1 << 15
 _EXPAND = "If it is genuine, expand it into shorter files with the AudioMoth Configuration App."
 
 
 def begins_with_markers(layout: Layout) -> bool:
-    """For a file whose name and comment no longer say that it was triggered."""
+    """For a file whose name and comment no longer say that it was triggered.
+
+    A sound that fades into digital silence may have a marker's shape, but not a recorder's count.
+    """
     limit = _PLAIN_PROBE_FRAMES if layout.data_offset else _DECODED_PROBE_FRAMES
     frames = min(limit, layout.sound.stop)
     with open_stored(layout) as read:
         if not _may_hold_zero_run(read, frames):
             return False
-        return any(_marker_blocks(read, zeros.start) for zeros in _zero_runs(read, frames))
+        counts = (_marker_blocks(read, zeros.start) or 0 for zeros in _zero_runs(read, frames))
+        return any(
+            0 < blocks * _MARKER_FRAMES <= _most_skipped(layout) and blocks % _SEGMENT_BLOCKS == 0
+            for blocks in counts
+        )
 
 
 def restore_timeline(layout: Layout) -> Timeline:
@@ -48,7 +56,7 @@ def restore_timeline(layout: Layout) -> Timeline:
                 stretches.append(Stretch(sound_start + skipped, sound_start, frames))
             sound_start = zeros.stop
             skipped += (blocks - 1) * _MARKER_FRAMES if blocks else 0
-            if skipped > MAX_SKIPPED_DAYS * 86_400 * layout.header_rate:
+            if skipped > _most_skipped(layout):
                 raise BadAudio(
                     f"Its trigger markers skip more than the limit of {MAX_SKIPPED_DAYS} days "
                     "of silence, so the file is probably damaged."
@@ -57,6 +65,10 @@ def restore_timeline(layout: Layout) -> Timeline:
         frames = layout.sound.stop - sound_start
         stretches.append(Stretch(sound_start + skipped, sound_start, frames))
     return Timeline(tuple(stretches), layout.frames + skipped)
+
+
+def _most_skipped(layout: Layout) -> int:
+    return MAX_SKIPPED_DAYS * 86_400 * layout.header_rate
 
 
 def _marker_blocks(read: ReadFrames, zeros_start: int) -> int | None:
