@@ -4,7 +4,7 @@ import pytest
 from edge_classify.detect.boxes import Box, enclose, find_boxes, whole_boxes
 from edge_classify.detect.front_end import FrontEnd
 from edge_classify.detect.views import captioned, cut, score_views
-from edge_classify.detect.windows import windows
+from edge_classify.detect.windows import Window, windows
 from tests.support.sounds import add_call, noise
 
 RATE = 16_000
@@ -93,6 +93,20 @@ def test_the_caption_says_how_long_and_how_high():
     shown = captioned(np.zeros((256, 128), np.float32), Box(10, 26, 32, 96))
     assert shown[0, :3] == pytest.approx([0.5, 0.25, 0.75])
     assert np.count_nonzero(shown) == 3
+
+
+@pytest.mark.parametrize(
+    ("columns", "first_column", "is_scored"),
+    [((230, 256), 0, False), ((0, 30), 128, False), ((0, 30), 0, True), ((100, 256), 128, True)],
+)
+def test_a_whole_window_is_not_scored_on_a_part_of_a_sound_that_its_neighbour_holds(
+    columns, first_column, is_scored
+):
+    front_end = FRONT_END.model_copy(update={"view": "window"})
+    picture = np.zeros(front_end.shape, np.float32)
+    picture[slice(*columns), 40:50] = 0.8
+    window = Window(first_column, front_end.columns, picture)
+    assert score_views(lambda _: np.ones((1, 1, 1)), 1, window, front_end).max() == is_scored
 
 
 def test_each_box_is_scored_in_its_own_cells():

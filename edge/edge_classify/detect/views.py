@@ -20,6 +20,8 @@ DEPTH_DB = 42.0
 """A view shows this much below its loudest point."""
 
 _BANDS_IN_CELL = 8
+_EDGE_COLUMNS = 4
+_LONGEST_CUT_SHARE = 3 / 8  # Of a window. More is enough to name a sound by.
 
 
 def cut(picture: Picture, box: Box, front_end: FrontEnd, depth_db: float = DEPTH_DB) -> Picture:
@@ -62,7 +64,10 @@ def score_views(
     """A score map for the window as one sound, or with each box's scores in its own cells."""
     picture = window.picture
     if front_end.view == "window":
-        return network(view(picture, enclose(picture, front_end), front_end))
+        sound = enclose(picture, front_end)
+        if _is_cut_short(sound, window, front_end):
+            return np.zeros((1, 1, label_count), np.float32)
+        return network(view(picture, sound, front_end))
     cells = math.ceil(front_end.bands / _BANDS_IN_CELL)
     scores = np.zeros((front_end.columns, cells, label_count), np.float32)
     for box in whole_boxes(window, front_end):
@@ -70,6 +75,13 @@ def score_views(
         covered = scores[box.first_column : box.end_column, low : high + 1]
         np.maximum(covered, network(view(picture, box, front_end)), out=covered)
     return scores
+
+
+def _is_cut_short(sound: Box, window: Window, front_end: FrontEnd) -> bool:
+    """Whether a neighbouring window holds more of it. The start of a crow may pass as a bark."""
+    at_start = window.first_column > 0 and sound.first_column < _EDGE_COLUMNS
+    at_end = window.columns == front_end.columns < sound.end_column + _EDGE_COLUMNS
+    return (at_start or at_end) and sound.columns <= _LONGEST_CUT_SHARE * front_end.columns
 
 
 def _spread(first: int, count: int, size: int) -> NDArray[np.intp]:
