@@ -77,7 +77,8 @@ def test_without_a_negative_class_the_highest_score_wins_and_mistakes_are_drawn(
 def test_a_model_that_stays_silent_is_not_praised(fitted, tmp_path):
     entries = load_library(class_folders(tmp_path, {"up": 3}, seed=2)).entries
     model = Model.load(fitted[0]).with_thresholds({"up": 1, ODD_LABEL: 1})
-    assert evaluate(model, entries).below_threshold == 3
+    evaluation = evaluate(model, entries)
+    assert evaluation.below_threshold == 3 and "miss these: up 3 of 3." in evaluation.cautions[0]
     alone = replace(model, info=model.info.model_copy(update={"thresholds": {"up": 1}}))
     assert evaluate(alone, entries).metrics.overall["balanced_accuracy"].value == 0
 

@@ -71,12 +71,12 @@ FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
 """A path that, if relative, starts from the folder of the file that names it."""
 
 
-def load_yaml(path: Path, model: type[_Model]) -> _Model:
+def load_yaml(path: Path, model: type[_Model], **context: Any) -> _Model:
     """Read `path` as `model`, or raise UserError with the line and key of every mistake."""
     document = _Document(path, model)
     values = document.read()
     try:
-        return model.model_validate(values, context={"folder": path.absolute().parent})
+        return model.model_validate(values, context={"folder": path.absolute().parent} | context)
     except ValidationError as error:
         problems = [document.describe(problem) for problem in error.errors()]
         raise UserError("\n".join(problems[:20])) from None

@@ -29,7 +29,30 @@ def is_found(scene):
 
 
 def suits(library):
-    return suitable_recipe(library) == "few-examples"
+    return suitable_recipe(library, None).backbone == "slim"
+
+
+@pytest.mark.parametrize(
+    ("text", "backbone"),
+    [
+        ("thresholds: {rise: 0.8}", "slim"),
+        ("method: Few-examples\nschedule: {epochs: 3}", "slim"),
+        ("method: classifier", None),
+        ("network: {name: conv2}", None),
+    ],
+)
+def test_a_recipe_file_keeps_the_method_that_plain_fit_chooses(tmp_path, text, backbone):
+    library = load_library(songs.clips(tmp_path / "data", ["rise", "hoot"], 3, rate=48_000))
+    (tmp_path / "r.yaml").write_text(text)
+    assert suitable_recipe(library, str(tmp_path / "r.yaml")).backbone == backbone
+
+
+def test_a_recording_whose_rate_narrows_the_band_is_named(tmp_path, capsys):
+    songs.clips(tmp_path / "data", ["rise", "hoot"], 3, rate=48_000)
+    slow = next(songs.clips(tmp_path / "slow", ["hoot"], 1, rate=4000).rglob("*.wav"))
+    shutil.copy(slow, tmp_path / "data/hoot/slow.wav")
+    assert choose_front_end(load_library(tmp_path / "data"), views=True).high_hz == 2000
+    assert "slow.wav holds nothing above 2 kHz" in " ".join(capsys.readouterr().err.split())
 
 
 def test_the_band_follows_the_calls_and_not_the_sample_rate(tmp_path):

@@ -33,12 +33,10 @@ def command(recipe: str | None, allow_loss: bool, **others: Any) -> None:
     """
     from edge_classify.detect.network import muted_stderr
     from edge_classify.export.own_files import refuse_to_replace
-    from edge_classify_train.training.recipe import load_recipe
 
-    job, settings = options.job_and_recipe(recipe or "default", **others)
+    job, _ = options.job_and_recipe(recipe or "default", **others)
     refuse_to_replace(None, job.report_path, "model report")
     with muted_stderr():  # TensorFlow talks as it loads.
         from edge_classify_train.training.fit import fit, suitable_recipe
 
-    settings = settings if recipe else load_recipe(suitable_recipe(job.library))
-    fit(replace(job, allow_loss=allow_loss), settings)
+    fit(replace(job, allow_loss=allow_loss), suitable_recipe(job.library, recipe))

@@ -13,7 +13,7 @@ from edge_classify_train.console import console, show_left_out
 from edge_classify_train.data.library import Entry, LeftOut
 from edge_classify_train.data.split import Split, examples_in
 
-_ENOUGH_TO_TEST = 10
+_ENOUGH_TO_LEARN, _ENOUGH_TO_TEST = 3, 10
 _UNVALIDATED = "No group to spare for validation, so its own calls do not set the threshold"
 _UNTESTED = "Not tested, as no group is held out (add other animals or sites)"
 
@@ -50,8 +50,10 @@ def census_of(split: Split, left_out: Sequence[LeftOut]) -> Census:
     rows: list[tuple[str, ...]] = []
     lacking = defaultdict(list)
     for label in sorted(classes, key=is_negative):
-        _, validated, tested = counts = [_count(label, part) for part in parts]
+        taught, validated, tested = counts = [_count(label, part) for part in parts]
         rows.append((label, *(" / ".join(map(str, each)) for each in counts)))
+        if taught.examples < _ENOUGH_TO_LEARN and not is_negative(label):
+            lacking[f"Under {_ENOUGH_TO_LEARN} examples, so hardly learned"].append(label)
         if not (validated.examples or is_negative(label)):
             lacking[_UNVALIDATED].append(label)
         if not tested.examples:

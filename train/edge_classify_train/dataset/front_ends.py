@@ -15,6 +15,7 @@ from edge_classify.detect.boxes import Box, find_boxes
 from edge_classify.detect.front_end import FrontEnd, Picture
 from edge_classify.recorders.recording import Recording
 from edge_classify.store.labels import is_negative
+from edge_classify_train.console import console
 from edge_classify_train.data.audio import PowerStream, open_entry, sample_rate_of, window_around
 from edge_classify_train.data.library import Call, Entry, Library
 from edge_classify_train.data.split import evenly_spaced
@@ -136,6 +137,12 @@ def _for_views(sounds: Sequence[_CallOrClip]) -> FrontEnd:
         by_label[sound.label].append(sound)
     sample = [x for own in by_label.values() for x in evenly_spaced(own, _MEASURED_IN_CLASS)]
     low_hz, high_hz = _band_of(sample, top_hz, window_s(top_hz), timed)
+    if high_hz == top_hz < min(MAX_HZ, median(_rates(sounds)) / 2):
+        slowest = min(sounds, key=lambda each: sample_rate_of(each.recording)).entry.path
+        console.print(
+            f"{slowest} holds nothing above {top_hz / 1000:g} kHz, so the model ends there. If "
+            "your sounds reach higher, take out the recordings that were made at so low a rate."
+        )
     if timed:
         boxes = view_front_end(low_hz, high_hz, window_s(high_hz), "boxes")
         joins_s = [round(share * boxes.window_s, 3) for share in _JOINS]

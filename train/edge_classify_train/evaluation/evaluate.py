@@ -1,5 +1,6 @@
 """Testing a model: its prediction for each trial, and the metrics of those predictions."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -44,19 +45,28 @@ class Evaluation:
 
     @property
     def below_threshold(self) -> int:
-        """Trials that count as right, although the detector would report nothing in them."""
-        return sum(
-            each.is_silent and each.predicted == each.truth and not is_negative(each.trial.label)
-            for each in self.outcomes
-        )
+        return self._unreported().total()
 
     @property
     def cautions(self) -> list[str]:
-        caution = (
-            f"In {self.below_threshold} of {len(self.outcomes)} trials the right label scored "
-            "highest but stayed under its threshold, so edge-classify would report nothing."
+        trials = Counter(each.truth for each in self.outcomes)
+        classes = ", ".join(
+            f"{self.classes[index]} {count} of {trials[index]}"
+            for index, count in sorted(self._unreported().items())
         )
-        return [caution] if self.below_threshold else []
+        caution = (
+            "Recall counts trials in which the right label scored highest but stayed under its "
+            f"threshold. edge-classify would miss these: {classes}."
+        )
+        return [caution] if classes else []
+
+    def _unreported(self) -> Counter[int]:
+        """By class, the trials that count as right although the detector would report nothing."""
+        return Counter(
+            each.truth
+            for each in self.outcomes
+            if each.is_silent and each.predicted == each.truth and not is_negative(each.trial.label)
+        )
 
     def as_json(self) -> dict[str, Any]:
         left_out = [{"file": str(each.path), "reason": each.reason} for each in self.left_out]
@@ -88,7 +98,8 @@ def evaluate(model: Model, entries: Sequence[Entry]) -> Evaluation:
             trials = run_trials(model, entry) if is_known else []
             asked = {trial.label for trial in trials} if is_known else entry.labels
             for label in sorted(each for each in asked if label_key(each) not in index_of):
-                left_out.append(LeftOut(entry.path, f"The model has no label '{label}'."))
+                reason = f"The model has no label '{label}'. Name it noise to test for alarms."
+                left_out.append(LeftOut(entry.path, reason))
             if is_known and not entry.is_one_trial and len(trials) < len(entry.calls):
                 left_out.append(LeftOut(entry.path, "Some of its calls lie past its end."))
             outcomes += [

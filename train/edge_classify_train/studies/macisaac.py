@@ -81,6 +81,7 @@ def studies(job: Job, recipe: Recipe, dataset: Dataset) -> list[Study]:
             measure=whole.measure,
             variant=str(list(whole.train)),
             metric="macro_f1",
+            has_levels=True,
         ),
     ]
 

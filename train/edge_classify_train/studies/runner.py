@@ -35,6 +35,8 @@ def run_studies(
     """Run the named studies, or all of the recipe's, into the folder `job.out`."""
     if recipe.method == "starter":
         raise UserError("The starter recipe has no studies. Choose another with --recipe.")
+    if not recipe.backbone and (of_sun := set(names) & set(sun.NAMES)):
+        raise UserError(f"The study '{min(of_sun)}' is one of Sun et al. Add --recipe sonotypes.")
     with job.using_work_folder():
         dataset = dataset_for(job, recipe)
         show_left_out(dataset.left_out)

@@ -35,7 +35,9 @@ class Study:
     metric: str = "balanced_accuracy"
     """The figure that is drawn."""
     series: Sequence[str] = ()
-    """The keys that tell the lines apart. A line with one point is drawn as a level."""
+    """The keys that tell the lines apart."""
+    has_levels: bool = False
+    """Whether a line with one point holds for the whole axis, and is drawn across it."""
     variant: str = ""
     """Studies that have the same variant share their runs of the same condition and seed."""
     derive: Callable[[list[Run]], list[Run]] | None = None

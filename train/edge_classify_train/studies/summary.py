@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from edge_classify_train.data.table_writing import save_table
 from edge_classify_train.evaluation.intervals import Estimate, mean_of_repeats
+from edge_classify_train.evaluation.terminal import NAMES
 from edge_classify_train.studies.study import Condition, Run, Study
 
 _Point = tuple[Condition, dict[str, Estimate]]
@@ -37,7 +38,13 @@ def write_summary(study: Study, runs: list[Run], folder: Path) -> list[Path]:
 
 def _estimates(runs: list[Run], condition: Condition, names: list[str]) -> dict[str, Estimate]:
     own = [run.figures for run in runs if run.condition == condition]
-    return {name: mean_of_repeats([each.get(name, math.nan) for each in own]) for name in names}
+    means = {name: mean_of_repeats([each.get(name, math.nan) for each in own]) for name in names}
+    return {name: _as_share(mean) if name in NAMES else mean for name, mean in means.items()}
+
+
+def _as_share(estimate: Estimate) -> Estimate:
+    """With few repeats, Student's interval may reach past 0 or 1."""
+    return Estimate(estimate.value, *np.clip([estimate.low, estimate.high], 0, 1).tolist())
 
 
 def _cell(value: float) -> float | None:
@@ -62,12 +69,12 @@ def _draw(study: Study, points: list[_Point], repeats: int) -> Figure:
     for index, (name, line) in enumerate(lines.items()):
         dodge = (index - (len(lines) - 1) / 2) / len(lines)
         values = [each.value for each in line.values()]
-        errors = [each.high - each.value for each in line.values()]
+        errors = np.array([[x.value - x.low, x.high - x.value] for x in line.values()]).T
         style: dict[str, Any] = {"color": f"C{index}", "label": name}
         if named:
             rows = [places.index(place) + 0.5 * dodge for place in line]
             axes.errorbar(values, rows, xerr=errors, fmt="o", capsize=2, **style)
-        elif len(line) == 1 and len(places) > 1:
+        elif len(line) == 1 and study.has_levels:
             [level] = line.values()
             axes.axhline(level.value, linestyle=":", **style)
             axes.axhspan(level.low, level.high, alpha=0.1, color=style["color"])
@@ -77,6 +84,8 @@ def _draw(study: Study, points: list[_Point], repeats: int) -> Figure:
     if named:
         axes.set_yticks(range(len(places)), list(map(str, places)), parse_math=False)
         axes.set_ylim(len(places) - 0.5, -0.5)
+    else:
+        axes.set_xticks(places)
     metric = f"{study.metric.replace('_', ' ')} (mean of {repeats}, 95 % interval)"
     axes.set(xlabel=metric if named else study.x.replace("_", " "), ylabel="" if named else metric)
     axes.set_title(study.title)

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import product
 
 from edge_classify.store.labels import is_negative
+from edge_classify_train.console import console
 from edge_classify_train.dataset.dataset import Dataset
 from edge_classify_train.dataset.labelled_sounds import LabelledSound, labelled_sounds
 from edge_classify_train.studies.factors import describe_classes, runs_by_class
@@ -15,6 +16,7 @@ from edge_classify_train.training.inputs import sampler_of, synthetic_for
 from edge_classify_train.training.job import Job
 from edge_classify_train.training.recipe import Recipe
 
+NAMES = "size", "factors", "transfer", "start"
 _TRAINING_SHARE = 0.7
 _STARTS = ("scratch", "distilled", "frozen", "fine-tuned")
 
@@ -27,6 +29,8 @@ def studies(job: Job, recipe: Recipe, dataset: Dataset) -> list[Study]:
     classes = len(runs.labels)
     most_examples = _TRAINING_SHARE * min(Counter(each.label for each in sounds).values())
     sizes = [size for size in plan.sizes if size <= most_examples] or [FEWEST]
+    if skipped := [str(size) for size in plan.sizes if size not in sizes]:
+        console.print(f"The smallest class is too small for these sizes: {', '.join(skipped)}.")
     usual_size = min(plan.examples, max(FEWEST, int(most_examples)))
 
     def condition(**differences: str | int | bool) -> Condition:

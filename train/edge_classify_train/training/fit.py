@@ -20,7 +20,7 @@ from edge_classify_train.training.export import export
 from edge_classify_train.training.inputs import dataset_for, sampler_of, synthetic_for
 from edge_classify_train.training.job import Job
 from edge_classify_train.training.loop import History
-from edge_classify_train.training.recipe import Recipe
+from edge_classify_train.training.recipe import Recipe, load_recipe
 from edge_classify_train.training.transfer import fit_on_backbone
 from edge_classify_train.training.validation import FixedSamples
 from edge_classify_train.training.whole_network import fit_whole_network
@@ -28,13 +28,25 @@ from edge_classify_train.training.whole_network import fit_whole_network
 _FEW_EXAMPLES = 20
 
 
-def suitable_recipe(library: Library) -> str:
-    """The recipe for a fit that names none. A backbone suits a small library of audible sound."""
+def _has_few_audible_examples(library: Library) -> bool:
     counts = [sum(examples_in(each)[label] for each in library.entries) for label in library.labels]
-    if counts and median(counts) <= _FEW_EXAMPLES and choose_front_end(library) != FrontEnd():
-        console.print("Examples are few, so the recipe is 'few-examples' and not 'default'.")
-        return "few-examples"
-    return "default"
+    is_few = bool(counts) and median(counts) <= _FEW_EXAMPLES
+    return is_few and choose_front_end(library) != FrontEnd()
+
+
+def suitable_recipe(library: Library, name_or_path: str | None) -> Recipe:
+    """A backbone suits a small library of audible sound, unless the recipe asks for another way."""
+    if not _has_few_audible_examples(library):
+        return load_recipe(name_or_path or "default")
+    recipe = load_recipe(name_or_path or "few-examples", "few-examples")
+    if not recipe.backbone:
+        console.print(
+            "This recipe trains a whole network. On so few examples of audible sound, that is "
+            "likely to fire on anything: 'method: few-examples' suits them better."
+        )
+    elif recipe.backbone == "slim":
+        console.print("Examples are few, so the recipe is based on 'few-examples'.")
+    return recipe
 
 
 def fit(job: Job, recipe: Recipe) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, ValidationInfo, model_validator
 
 from edge_classify.config.loading import FilePath, Section, load_yaml
 from edge_classify.detect.front_end import FrontEnd
@@ -19,7 +19,10 @@ from edge_classify_train.training.schedule import Schedule
 from edge_classify_train.training.study_plan import MacIsaacPlan, StudyPlan, SunPlan
 
 _BUILT_IN = Path(__file__).with_name("recipes")
-_BASE_OF_METHOD = {"classifier": "default", "starter": "starter", "sonotypes": "sonotypes"}
+_BASE_OF_METHOD = {"classifier": "default"} | {
+    name: name for name in ("starter", "sonotypes", "few-examples")
+}
+_KEYS_THAT_FIX_THE_METHOD = "front_end", "transfer", "weights", "studies"
 _Count = Annotated[int, Field(ge=1, le=10_000)]
 
 
@@ -35,10 +38,7 @@ class Synthetic(Section):
 
 
 class _AnyMethod(Section):
-    method: Annotated[
-        Literal["classifier", "starter", "sonotypes"],
-        BeforeValidator(lambda name: str(name).casefold()),
-    ] = "classifier"
+    method: Literal["classifier", "starter", "sonotypes"] = "classifier"
     """Names the built-in recipe that supplies whatever this one leaves out."""
     label_column: str | None = None
     noise_labels: tuple[str, ...] = ()
@@ -109,12 +109,15 @@ class _OnBackbone(Section):
 class Recipe(_OnBackbone, _WholeNetwork, _AnyMethod):
     @model_validator(mode="before")
     @classmethod
-    def _fill_in(cls, given: Any) -> Any:
+    def _fill_in(cls, given: Any, info: ValidationInfo) -> Any:
         if not isinstance(given, dict):
             return given
-        method = str(given.get("method", "classifier")).casefold()
-        base = _BUILT_IN / f"{_BASE_OF_METHOD.get(method, 'default')}.yaml"
-        return _merged(yaml.safe_load(base.read_bytes()), given)
+        is_classifier = given.keys() & {*_WholeNetwork.model_fields, *_KEYS_THAT_FIX_THE_METHOD}
+        usual = (info.context or {}).get("usual_method")
+        method = str(given.get("method", usual if usual and not is_classifier else "classifier"))
+        base = _BASE_OF_METHOD.get(method.casefold())
+        defaults = yaml.safe_load((_BUILT_IN / f"{base or 'default'}.yaml").read_bytes())
+        return _merged(defaults, given | {"method": defaults["method"] if base else method})
 
     @model_validator(mode="after")
     def _refuse_what_would_be_ignored(self) -> Self:
@@ -174,7 +177,8 @@ def built_in_recipes() -> list[str]:
     return sorted(path.stem for path in _BUILT_IN.glob("*.yaml"))
 
 
-def load_recipe(name_or_path: str) -> Recipe:
+def load_recipe(name_or_path: str, usual_method: str = "classifier") -> Recipe:
+    """`usual_method` is for a file that names none, and has no key that implies the classifier."""
     path = Path(name_or_path)
     if name_or_path.casefold() in built_in_recipes():
         path = _BUILT_IN / f"{name_or_path.casefold()}.yaml"
@@ -183,7 +187,7 @@ def load_recipe(name_or_path: str) -> Recipe:
             f"{name_or_path}: there is no such recipe. "
             f"Give a YAML file, or one of: {', '.join(built_in_recipes())}."
         )
-    return load_yaml(path, Recipe)
+    return load_yaml(path, Recipe, usual_method=usual_method)
 
 
 def _merged(base: Any, given: Any) -> Any:
