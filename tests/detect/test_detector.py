@@ -133,16 +133,15 @@ def test_a_call_that_passes_only_at_both_its_ends_is_one_event_unless_it_pauses(
     assert np.allclose([span_s(event) for event in events + tracker.close()], spans_s)
 
 
-@pytest.mark.parametrize(("cell", "start_s"), [(0, 0.72), (3, 2.192)])
-def test_a_sound_is_timed_from_its_beginning_if_it_passes_where_a_window_begins(cell, start_s):
+def test_a_call_that_passes_only_at_its_end_is_timed_from_its_beginning():
     sound = np.zeros((750, 128), np.float32)
     sound[:180, 40] = sound[180:560, 22] = 0.6
     tracker = EventTracker("rat", 0.5, FrontEnd(), 0.004, RATE / 2)
     for first, score in zip(range(0, 625, 125), [0, 0, 0, 0, 0.9], strict=True):
         cells = np.zeros((16, 8))
-        cells[cell:4] = score
+        cells[3] = score
         tracker.add(Window(first, 250, sound[first : first + 250]), cells)
-    assert np.allclose([span_s(event) for event in tracker.close()], [(start_s, 2.24)])
+    assert np.allclose([span_s(event) for event in tracker.close()], [(0.72, 2.24)])
 
 
 def tracked_spans(calls, scores, cells_scored=16):
@@ -176,9 +175,8 @@ def test_a_long_call_is_followed_to_its_end_through_windows_that_do_not_pass(sco
     assert tracked_spans([(200, 700)], scores) == [(200, 700)]
 
 
-def test_a_sound_that_stops_passing_within_a_window_goes_on_only_if_it_passes_again():
-    assert tracked_spans([(200, 700)], [0.9, 0, 0, 0, 0, 0], cells_scored=14) == [(200, 224)]
-    assert tracked_spans([(200, 700)], [0.9, 0, 0, 0, 0.9, 0], cells_scored=14) == [(200, 700)]
+def test_a_tone_is_followed_also_from_within_a_window():
+    assert tracked_spans([(200, 700)], [0.9, 0, 0, 0, 0, 0], cells_scored=14) == [(200, 700)]
 
 
 def test_a_bat_pass_is_not_lengthened_or_doubled_by_a_rat_that_calls_across_its_ends():

@@ -77,7 +77,6 @@ class EventTracker:
         self._open: Extent | None = None
         self._reported_to = 0
         self._followed_to = 0
-        self._passed_at_edge = False
         self._windows_waited = 0
         self._recent = RecentWindows(front_end)
 
@@ -114,7 +113,6 @@ class EventTracker:
             ended += self.close()
         ended += self._grow(found)
         self._windows_waited = 0
-        self._passed_at_edge = found.end_column == window.first_column + window.columns
         if self._pool:
             self._pool.add(scores >= self._cell_threshold)
         return ended
@@ -136,14 +134,10 @@ class EventTracker:
         return self._recent.sound_in(scores >= self._cell_threshold, self._reported_to, score)
 
     def _wait(self, window: Window) -> list[Event]:
-        """Keep the event open while its last sound goes on: a long call may pass again at its end.
-
-        That sound may be another animal's, so it lengthens the event only if it was still passing
-        where a window ended.
-        """
+        """Keep the event open while its last sound goes on. A long call may pass again later."""
         if self._open is None:
             return []
-        if self._passed_at_edge:
+        if self._open.is_tonal:
             end = min(self._followed_to, self._open.first_column + self._max_columns)
             self._open = replace(self._open, end_column=end)
         self._windows_waited += 1
@@ -154,8 +148,8 @@ class EventTracker:
         """Add the sound to the open event, or begin one. Returns what had to be parted from it."""
         ended = []
         if (so_far := self._open) is None:
-            beginning = max(self._recent.beginning(found), self._reported_to)
-            whole = replace(found, first_column=beginning)
+            first = self._recent.beginning(found) if found.is_tonal else found.first_column
+            whole = replace(found, first_column=max(first, self._reported_to))
         else:
             whole = found.joined(so_far)
             if whole.end_column - whole.first_column > self._max_columns:

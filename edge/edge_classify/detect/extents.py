@@ -15,6 +15,7 @@ WINDOWS_FOLLOWED = 5
 _CALL_DEPTH_DB = 20  # A call reaches this far below its loudest point,
 _CLEAR_OF_NOISE_DB = 12  # but not down to where noise alone has its peaks.
 _DRIFT_BANDS = 2
+_TONAL_BANDS = 10  # Enough for a rat's long call and its harmonics.
 _SHORTEST_PAUSE_COLUMNS = 3
 
 
@@ -27,6 +28,8 @@ class Extent:
     first_band: int
     end_band: int
     score: float
+    is_tonal: bool
+    """It fills few bands. Beside broad calls, a sound that goes on is another animal's."""
 
     @property
     def bands(self) -> slice:
@@ -39,6 +42,7 @@ class Extent:
             min(self.first_band, other.first_band),
             max(self.end_band, other.end_band),
             max(self.score, other.score),
+            self.is_tonal and other.is_tonal,
         )
 
 
@@ -84,18 +88,13 @@ class RecentWindows:
             first_band + int(where[0]),
             first_band + int(where[-1]) + 1,
             score,
+            is_tonal=len(where) <= _TONAL_BANDS,
         )
 
     def beginning(self, extent: Extent) -> int:
-        """Where its first sound began, if that was passing where the latest window begins.
-
-        Of a long call, only the end may pass. A sound that passes only later on may be another
-        animal's, which lies in the same cells as a call.
-        """
+        """Where its first sound began. Of a long call, only the end may pass."""
         first, latest = extent.first_column, self._windows[-1]
-        if first > latest.first_column:
-            return first
-        level = latest.picture[:, extent.bands]
+        level = latest.picture[first - latest.first_column :, extent.bands]
         bands, least = self._to_follow(level, extent.first_band)
         for window in reversed(self._windows):
             before = window.picture[: first - window.first_column, bands]
