@@ -62,7 +62,8 @@ def test_a_class_is_silent_where_its_group_is_not_heard_unless_its_own_calls_are
         (folder := tmp_path / "data" / label).mkdir(parents=True)
         soundfile.write(folder / "1.wav", add(noise(1.1, seed=len(label)), 0.1, 0.9), 250_000)
     dataset, (network, groups) = start(tmp_path)
-    assert groups_of_classes(dataset.split.train, dataset.labels) == [*["small_mammal"] * 2, None]
+    heard_as = groups_of_classes(dataset.split.train, dataset.labels)
+    assert heard_as == ["small_mammal", "small_mammal", "noise"]
     logits = network.get_layer("logits")
     kernel, bias = logits.get_weights()
     logits.set_weights([0 * kernel, 0 * bias + 9])  # A fit that takes everything for each class.
