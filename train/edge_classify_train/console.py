@@ -37,9 +37,10 @@ def with_progress(title: str, items: Sequence[_T]) -> Iterator[_T]:
 def show_left_out(left_out: Sequence[LeftOut]) -> None:
     by_reason = defaultdict(list)
     for each in left_out:
-        by_reason[each.reason].append(str(each.path))
-    for reason, paths in list(by_reason.items())[:_REASONS_SHOWN]:
+        by_reason[each.reason, each.partly].append(str(each.path))
+    for (reason, partly), paths in list(by_reason.items())[:_REASONS_SHOWN]:
         more = f" and {len(paths) - _NAMES_SHOWN} more" if len(paths) > _NAMES_SHOWN else ""
-        console.print(f"Left out {', '.join(paths[:_NAMES_SHOWN])}{more}: {reason}")
+        lead = "Left out part of" if partly else "Left out"
+        console.print(f"{lead} {', '.join(paths[:_NAMES_SHOWN])}{more}: {reason}")
     if others := sum(map(len, list(by_reason.values())[_REASONS_SHOWN:])):
         console.print(f"Left out {others} more, which the report lists.")

@@ -1,6 +1,7 @@
 import pytest
 
 from edge_classify.errors import UserError
+from edge_classify_train.console import show_left_out
 from edge_classify_train.data.library import Call
 from edge_classify_train.data.loading import load_library
 from tests.support.libraries import record, sound
@@ -99,6 +100,16 @@ def test_tables_find_their_recordings_and_the_rest_are_no_class(tmp_path):
     assert labels(library) == {"n.wav": ["a"], "n_1.wav": ["A"], "m.wav": ["b"], "q.wav": ["noise"]}
     assert "no table" in reasons(library)["n_10.wav"]
     assert "1 of its calls have no label" in reasons(library)["n_1.wav"]
+
+
+def test_a_recording_that_loses_only_some_calls_is_not_said_to_be_left_out(tmp_path, capsys):
+    make(tmp_path, "kept.wav", "lost.wav")
+    save(tmp_path / "kept.txt", "0.01\t0.02\trat\n0.03\t0.04\tNoID\n")
+    save(tmp_path / "lost.txt", "0.03\t0.04\tNoID\n")
+    show_left_out(load_library(tmp_path).left_out)
+    said = capsys.readouterr().err
+    assert f"Left out part of {tmp_path / 'kept.wav'}: 1 of its rows" in said
+    assert f"Left out {tmp_path / 'lost.wav'}: 1 of its rows" in said
 
 
 def test_raven_times_in_a_slowed_file_become_true_times(tmp_path):

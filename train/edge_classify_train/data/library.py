@@ -65,6 +65,8 @@ class Entry:
 class LeftOut:
     path: Path
     reason: str
+    partly: bool = False
+    """The reason concerns only some of the file's calls."""
 
 
 def first_reasons(left_out: Sequence[LeftOut]) -> str:

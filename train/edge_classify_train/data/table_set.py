@@ -155,11 +155,11 @@ def _with_calls(
             call = Call(start_s, end_s, label, low_hz, high_hz)
         by_channel[note.channel][replace(call, label=label)] = None
     if rejected:
-        yield LeftOut(
-            entry.path, f"{rejected} of its rows are rejected, unchecked or unidentified."
-        )
+        reason = f"{rejected} of its rows are rejected, unchecked or unidentified."
+        yield LeftOut(entry.path, reason, partly=bool(by_channel))
     if unlabelled:
-        yield LeftOut(entry.path, f"{unlabelled} of its calls have no label (see --label-column).")
+        reason = f"{unlabelled} of its calls have no label (see --label-column)."
+        yield LeftOut(entry.path, reason, partly=bool(by_channel))
     for channel, calls in by_channel.items():
         ordered = sorted(calls, key=lambda call: (call.start_s, call.end_s, call.label))
         yield replace(entry, calls=tuple(ordered), channel=channel)

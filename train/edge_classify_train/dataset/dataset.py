@@ -96,7 +96,7 @@ def cut_all(
             result = cut(entry, front_end, cache)
             if count := result.missed_calls:
                 reason = f"{count} of its calls lie outside the recorded time or band."
-                left_out.append(LeftOut(entry.path, reason))
+                left_out.append(LeftOut(entry.path, reason, partly=bool(result.examples)))
             if result.examples or not entry.calls:
                 cuts[entry] = result
     _drop_duplicates(cuts, left_out)

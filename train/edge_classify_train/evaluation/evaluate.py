@@ -99,9 +99,10 @@ def evaluate(model: Model, entries: Sequence[Entry]) -> Evaluation:
             asked = {trial.label for trial in trials} if is_known else entry.labels
             for label in sorted(each for each in asked if label_key(each) not in index_of):
                 reason = f"The model has no label '{label}'. Name it noise to test for alarms."
-                left_out.append(LeftOut(entry.path, reason))
+                left_out.append(LeftOut(entry.path, reason, partly=is_known))
             if is_known and not entry.is_one_trial and len(trials) < len(entry.calls):
-                left_out.append(LeftOut(entry.path, "Some of its calls lie past its end."))
+                reason = f"{len(entry.calls) - len(trials)} of its calls lie past its end."
+                left_out.append(LeftOut(entry.path, reason, partly=bool(trials)))
             outcomes += [
                 _outcome(trial, index_of, columns, thresholds)
                 for trial in trials
