@@ -124,6 +124,7 @@ def test_noise_alone_is_refused(tmp_path):
 
 def test_plain_fit_transfers_for_small_audible_libraries_only(tmp_path):
     songs.clips(tmp_path / "birds", ["rise"], 3)
-    assert suits(load_library(songs.clips(tmp_path / "birds", ["noise"], 21)))
-    assert not suits(load_library(songs.clips(tmp_path / "birds", ["fall", "hoot"], 21)))
+    assert suits(load_library(songs.clips(tmp_path / "birds", ["noise"], 101)))
+    assert suits(load_library(songs.clips(tmp_path / "birds", ["fall", "hoot"], 25)))
+    assert not suits(load_library(songs.clips(tmp_path / "birds", ["fall", "hoot"], 101)))
     assert not suits(load_library(libraries.class_folders(tmp_path / "mice", {"up": 3})))

@@ -5,6 +5,7 @@ from edge_classify_train.data.loading import load_library
 from edge_classify_train.training.inputs import dataset_for, synthetic_for
 from edge_classify_train.training.job import Job
 from edge_classify_train.training.recipe import Recipe
+from tests.support import songs
 from tests.support.libraries import SMALL, record
 
 
@@ -31,6 +32,16 @@ def test_no_animal_is_a_negative_beside_a_class_too_slow_for_the_bundled_model(t
     front_end = SMALL.model_copy(update={"min_sample_rate": 64_000})
     synthetic = synthetic_for(*inputs(tmp_path, ["x"], rate=64_000, front_end=front_end))
     assert {each.group for each in synthetic} == {"noise"}
+
+
+@pytest.mark.parametrize(
+    ("other_animals", "groups"), [(True, {"noise", "audible", "wildlife"}), (False, {"noise"})]
+)
+def test_a_whole_network_on_audible_sound_has_synthetic_negatives(tmp_path, other_animals, groups):
+    songs.clips(tmp_path / "data", ["rise"], 3)
+    synthetic = {"species": 4, "other_animals": other_animals}
+    job, recipe, dataset = inputs(tmp_path, [], front_end=None, synthetic=synthetic)
+    assert {each.group for each in synthetic_for(job, recipe, dataset)} == groups
 
 
 def test_synthetic_shares_are_refused_beside_other_classes(tmp_path):

@@ -50,7 +50,7 @@ def synthesise(
 ) -> list[SyntheticSpecies]:
     """So many species of these groups' voices. `cache` is written anew."""
     species = []
-    numbers = range(count if voices else 0)
+    numbers = range(count)
     cache.unlink(missing_ok=True)
     with (
         mapper(partial(_draw_species, voices, front_end, seed), workers) as draw_each,

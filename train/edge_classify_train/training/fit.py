@@ -25,7 +25,7 @@ from edge_classify_train.training.transfer import fit_on_backbone
 from edge_classify_train.training.validation import FixedSamples
 from edge_classify_train.training.whole_network import fit_whole_network
 
-_FEW_EXAMPLES = 20
+_FEW_EXAMPLES = 100  # As many of a class as a backbone learns from by default.
 
 
 def _has_few_audible_examples(library: Library) -> bool:
@@ -42,7 +42,7 @@ def suitable_recipe(library: Library, name_or_path: str | None) -> Recipe:
     if not recipe.backbone:
         console.print(
             "This recipe trains a whole network. On so few examples of audible sound, that is "
-            "likely to fire on anything: 'method: few-examples' suits them better."
+            "likely to raise many false alarms: 'method: few-examples' suits them better."
         )
     elif recipe.backbone == "slim":
         console.print("Examples are few, so the recipe is based on 'few-examples'.")

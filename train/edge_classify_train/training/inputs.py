@@ -82,13 +82,13 @@ def _with_noise_labels(library: Library, labels: Sequence[str]) -> Library:
 
 
 def _voices(recipe: Recipe, dataset: Dataset) -> dict[str, Voices]:
-    """The voices to synthesise, by group. As negatives, they must not resemble a user's class.
+    """The voices to synthesise, by group. Ultrasonic negatives are of no group that a class is of.
 
-    A backbone is given every audible voice, as its features tell real calls from those like them.
+    Audible classes have no groups, so all voices are used. With none, a model fires on anything.
     """
     if not is_ultrasonic(dataset.front_end):
-        audible: dict[str, Voices] = {NOISE: NOISES, "audible": EVERYTHING, "wildlife": {chorus: 1}}
-        return audible if recipe.backbone else {}
+        animals: dict[str, Voices] = {"audible": EVERYTHING, "wildlife": {chorus: 1}}
+        return {NOISE: NOISES} | (animals if recipe.synthetic.other_animals else {})
     if recipe.synthetic.shares:
         return VOICES
     if not recipe.synthetic.other_animals:
