@@ -8,7 +8,7 @@ noise, and each bat genus that has three groups. The groups of the corpus's `tra
 into three folds, and each fold is tested by a model fitted to the other two. The rat has a single
 group, so is always learned and never tested. Each model is also tested on the `evaluate` rows,
 which no fit sees. The bundled weights have heard these recordings, so each fit starts from those of
-the synthetic rehearsal instead. This takes about 16 minutes. The models are never shipped.
+the synthetic rehearsal instead. This takes about 8 minutes. The models are never shipped.
 With a recipe that keeps its weights, each model is tested in float too, and a fit may have stages:
 each starts from the weights of the one before, with another seed.
 """
