@@ -34,6 +34,7 @@ def command(recipe: str | None, allow_loss: bool, **others: Any) -> None:
     from edge_classify.detect.network import muted_stderr
     from edge_classify.export.own_files import refuse_to_replace
 
+    # This reports a faulty recipe before TensorFlow loads. The library then decides its defaults.
     job, _ = options.job_and_recipe(recipe or "default", **others)
     refuse_to_replace(None, job.report_path, "model report")
     with muted_stderr():  # TensorFlow talks as it loads.

@@ -82,9 +82,9 @@ def _with_noise_labels(library: Library, labels: Sequence[str]) -> Library:
 
 
 def _voices(recipe: Recipe, dataset: Dataset) -> dict[str, Voices]:
-    """The voices to synthesise, by group. Ultrasonic negatives are of no group that a class is of.
+    """The voices to synthesise, by group. In ultrasound, the classes' own groups are no negatives.
 
-    Audible classes have no groups, so all voices are used. With none, a model fires on anything.
+    Audible classes have no groups. Without synthetic negatives, their model fires on anything.
     """
     if not is_ultrasonic(dataset.front_end):
         animals: dict[str, Voices] = {"audible": EVERYTHING, "wildlife": {chorus: 1}}
