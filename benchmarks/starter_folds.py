@@ -23,9 +23,10 @@ FOLD_RECIPE = {
     "method": "starter",
     "rehearsal": None,
     "weights": str(REHEARSED),
-    "synthetic": {"species": 1500},
+    "synthetic": {"species": 1500, "lookalikes": 130},
     "schedule": {"epochs": 2, "steps_per_epoch": 175, "learning_rate": 0.001},
     "workers": 1,
+    "teacher_width": None,
 }
 """A tenth of the bundled model's training on real sound."""
 

@@ -6,7 +6,9 @@ from edge_classify.detect.spectrogram import spectrogram
 from edge_classify_train.synth import bats, insects, machines, mammals, surroundings
 from edge_classify_train.synth.recording import overloaded, reverberant
 from edge_classify_train.synth.signals import RATE, whistle
-from edge_classify_train.synth.voices import VOICES
+from edge_classify_train.synth.voices import LOOKALIKES, VOICES
+
+EVERY_VOICE = {each: 1 for group in (*VOICES.values(), *LOOKALIKES.values()) for each in group}
 
 
 def powers(voice, seconds=1.2, count=9):
@@ -15,7 +17,7 @@ def powers(voice, seconds=1.2, count=9):
         yield np.nan_to_num(spectrogram(wave, RATE, FrontEnd()))
 
 
-@pytest.mark.parametrize("voice", [voice for group in VOICES.values() for voice in group])
+@pytest.mark.parametrize("voice", EVERY_VOICE)
 def test_every_voice_is_seeded_sound_of_the_length_asked_for(voice):
     first, again, other = (voice(np.random.default_rng(seed), 1.2) for seed in (1, 1, 2))
     assert (first.shape, first.dtype) == ((round(1.2 * RATE),), np.float32)
@@ -34,6 +36,8 @@ def test_every_voice_is_seeded_sound_of_the_length_asked_for(voice):
         (mammals.shrew, (5, 20), (10, 150)),
         (bats.free_tailed, (22, 45), (8, 60)),
         (mammals.rat_long_calls, (20, 27), (300, 3000)),
+        (mammals.rat_level_calls, (20, 27), (300, 3000)),
+        (bats.echoing_flat_calls, (15, 25), (30, 200)),
         (bats.hockey_sticks, (20, 70), (4, 20)),
         (bats.horseshoe, (70, 120), (16, 70)),
         (insects.rasp, (10, 55), (4, 3000)),

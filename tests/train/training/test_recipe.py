@@ -35,6 +35,7 @@ def test_a_method_supplies_the_defaults_of_its_own_recipe(tmp_path):
         ("backbone: slim\n", "backbone needs 'method: sonotypes'"),
         ("studies: {class_counts: [2]}\n", "studies.class_counts needs 'method: sonotypes'"),
         ("augmentation: {protocol: SUN}\n", "SUN needs 'method: sonotypes'"),
+        ("synthetic: {lookalikes: 5}\n", "lookalikes needs synthetic.shares"),
         ("species_weight: 1\n", "species_weight needs synthetic.shares"),
         ("method: sonotypes\nnetwork: {name: conv2}\n", "network needs 'method: classifier'"),
         ("method: sonotypes\nstudies: {depths: [conv2]}\n", "studies.depths needs 'method: c"),

@@ -17,7 +17,7 @@ test.wav,evaluate,bat,Myotis,c,third,CC-BY-NC
 RECIPE = """method: starter
 front_end: {columns: 64}
 network: {width: 0.25}
-synthetic: {species: 8}
+synthetic: {species: 8, lookalikes: %d}
 thresholds: {bat: 0.7, insect: 1, small_mammal: 0.001}
 workers: %d
 rehearsal: {epochs: 1, steps_per_epoch: 3, batch_size: 8}
@@ -28,7 +28,7 @@ bfloat16: true
 """
 
 
-def fit(folder, seed, workers):
+def fit(folder, seed=0, lookalikes=4, workers=1):
     for name, add in (
         ("bat", add_bat),
         ("mouse", add_mouse),
@@ -39,7 +39,7 @@ def fit(folder, seed, workers):
         soundfile.write(folder / f"{name}.wav", sound, 250_000)
     soundfile.write(folder / "bird.wav", noise(1, 44_100), 44_100)
     (folder / "manifest.csv").write_text(MANIFEST)
-    (folder / "recipe.yaml").write_text(RECIPE % workers)
+    (folder / "recipe.yaml").write_text(RECIPE % (lookalikes, workers))
     words = ["fit", folder, "--recipe", folder / "recipe.yaml", "--out", folder / "tiny.tflite"]
     result = CliRunner().invoke(main, [*map(str, words), "--allow-loss"], catch_exceptions=False)
     assert result.exit_code == 0, result.output
@@ -48,7 +48,7 @@ def fit(folder, seed, workers):
 
 @pytest.fixture(scope="module")
 def fitted(tmp_path_factory):
-    return fit(tmp_path_factory.mktemp("starter"), seed=0, workers=1)
+    return fit(tmp_path_factory.mktemp("starter"))
 
 
 def test_the_model_names_the_groups_and_the_sources_that_it_learned_from(fitted):
@@ -67,11 +67,20 @@ def test_the_report_warns_of_a_label_that_never_passes_its_threshold(fitted):
     assert "found small_mammal in none" not in report
 
 
+def first_layer(model, suffix):
+    return np.load(model.with_suffix(suffix))["block1_conv1/kernel"]
+
+
+def test_lookalikes_join_only_after_the_rehearsal(fitted, tmp_path):
+    other = fit(tmp_path, lookalikes=0)
+    assert np.array_equal(
+        first_layer(fitted, ".rehearsed.npz"), first_layer(other, ".rehearsed.npz")
+    )
+    assert not np.array_equal(first_layer(fitted, ".npz"), first_layer(other, ".npz"))
+
+
 def test_the_rehearsal_depends_on_no_real_sound_and_on_no_number_of_workers(fitted, tmp_path):
     other = fit(tmp_path, seed=100, workers=2)
-
-    def first_layer(model, suffix):
-        return np.load(model.with_suffix(suffix))["block1_conv1/kernel"]
 
     assert np.array_equal(
         first_layer(fitted, ".rehearsed.npz"), first_layer(other, ".rehearsed.npz")

@@ -10,7 +10,9 @@ from edge_classify_train.augment.hiss import TINY
 from edge_classify_train.augment.scene import Mask, Scene
 from edge_classify_train.augment.transform import Probability, Range, Sounds, Transform
 
-_HARMONICS = (3, 5, 7)
+_HARMONICS = (3, 5, 7, 9, 11)
+_SPLATTER_DB = -65, -30  # In each band.
+_FLOOR_OF_FIRST_HALF = 0.4
 _SEGMENT_S = 0.065
 _LEAST_SHARE_FOR_RHYTHM = 0.2
 _ONLY_ITS_PEAK = 0.25
@@ -18,7 +20,7 @@ _RAT_HZ = 35_000, 80_000
 
 
 class Overload(Transform):
-    """Clipping: the loudest moments are flattened, and gain odd harmonics that fold back."""
+    """Clipping: the loudest moments are flattened, and gain noise and folded odd harmonics."""
 
     probability: Probability = 0.1
     excess_db: Range = (2, 25)
@@ -35,17 +37,24 @@ class Overload(Transform):
                 hz = number * (edges_hz[:-1] + part * np.diff(edges_hz))
                 folded = np.searchsorted(edges_hz, fold_hz - np.abs(hz % (2 * fold_hz) - fold_hz))
                 spread[np.arange(bands), (folded - 1).clip(0)] += number**-3
+        spread += 10 ** (rng.uniform(*_SPLATTER_DB) / 10)
         harmonics = (scene.calls * kept * (1 - kept**0.5) ** 2) @ spread[:, :bands]
         return replace(scene, calls=scene.calls * kept + harmonics)
 
 
 class FileStart(Transform):
-    """The first window of a file, whose floor comes from the window alone."""
+    """The first window of a file, whose floor comes from the window alone.
+
+    For noise it may come from the first half. A tone that drifts out of its floor seems to begin.
+    """
 
     probability: Probability = 0.35
 
     def __call__(self, scene: Scene, rng: Generator, sounds: Sounds) -> Scene:
-        return replace(scene, history=recorded(scene.power))
+        history = recorded(scene.power)
+        if not scene.marks and rng.random() < _FLOOR_OF_FIRST_HALF:
+            history = history[: scene.front_end.hop_columns]
+        return replace(scene, history=history)
 
 
 class TriggerGaps(Transform):
@@ -85,7 +94,8 @@ class ShortClip(Transform):
         if may_be_one_call and rng.random() < self.tight:
             run = np.cumsum(np.diff(loudness > 0.01 * loudness[centre], prepend=False))
             call = columns[run == run[centre]]
-            if rng.random() < _ONLY_ITS_PEAK and _pitch_hz(scene, centre) > _RAT_HZ[0]:
+            is_rodent = "bat" not in scene.marks and _pitch_hz(scene, centre) > _RAT_HZ[0]
+            if rng.random() < _ONLY_ITS_PEAK and is_rodent:
                 call = call[np.abs(call - centre) <= rng.integers(3)]
             before, after = rng.integers(rng.choice([1, 1, 2, 6]), size=2)
             kept = (columns >= call[0] - before) & (columns <= call[-1] + after)

@@ -47,16 +47,17 @@ def synthesise(
     seed: int,
     cache: Path,
     workers: int = 1,
+    first_number: int = 0,
 ) -> list[SyntheticSpecies]:
     """So many species of these groups' voices. `cache` is written anew."""
     species = []
-    numbers = range(count)
+    numbers = range(first_number, first_number + count)
     cache.unlink(missing_ok=True)
     with (
         mapper(partial(_draw_species, voices, front_end, seed), workers) as draw_each,
         progress_bar("Synthesising", len(numbers)) as advance,
     ):
-        for number, (group, powers) in enumerate(draw_each(numbers)):
+        for number, (group, powers) in enumerate(draw_each(numbers), first_number):
             advance()
             if powers:
                 pieces = tuple(Piece.append(cache, power) for power in powers)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edge_classify_train.synth.calls import ALONG, arched, falling, hooked, rising
+from edge_classify_train.synth.recording import reverberant
 from edge_classify_train.synth.signals import (
     Curve,
     Voice,
@@ -140,6 +141,23 @@ def flat_calls(rng: Generator, seconds: float) -> Wave:
         harmonics_db=overtones_db(rng, 3, rng.uniform(12, 50)),
         alternation=rng.uniform(0.05, 0.22) if rng.random() < 0.35 else 0,
     )
+
+
+def echoing_flat_calls(rng: Generator, seconds: float) -> Wave:
+    """A noctule over trees. Low calls carry far, so their echoes last as long as a rodent's cry."""
+    end_hz = rng.uniform(15.5e3, 24e3) if rng.random() < 0.75 else log_uniform(rng, 10e3, 32e3)
+    calls = _sweeps(
+        rng,
+        seconds,
+        end_hz=end_hz,
+        span=log_uniform(rng, 0.02, 0.25),
+        call_s=min(0.03, 380 / end_hz * log_uniform(rng, 0.7, 1.4)),
+        bend=log_uniform(rng, 0.3, 12),
+        interval_s=6500 / end_hz * log_uniform(rng, 0.6, 2),
+        harmonics_db=overtones_db(rng, 3, rng.uniform(12, 50)),
+        alternation=rng.uniform(0.03, 0.2) if rng.random() < 0.5 else 0,
+    )
+    return reverberant(calls, log_uniform(rng, 0.012, 0.05), rng, tail_gain=(0.25, 2))
 
 
 def free_tailed(rng: Generator, seconds: float) -> Wave:

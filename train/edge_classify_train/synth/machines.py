@@ -107,11 +107,11 @@ def squeal(rng: Generator, seconds: float) -> Wave:
 
 
 MACHINES: dict[Voice, float] = {
-    steady_tone: 3,
-    drifting_tone: 2.5,
-    wavering_tone: 2,
-    beeps: 1.5,
-    pest_repeller: 4.5,
-    card_writes: 2,
-    squeal: 2,
+    steady_tone: 4,
+    drifting_tone: 3,
+    wavering_tone: 4,
+    beeps: 3.5,
+    pest_repeller: 6,
+    card_writes: 2.5,
+    squeal: 1.5,
 }

@@ -43,7 +43,7 @@ def _repertoire(rng: Generator, draw: Callable[[], CallType]) -> list[CallType]:
 
 
 def house_mouse(rng: Generator, seconds: float) -> Wave:
-    calls = _repertoire(rng, lambda: draw_call_type(rng, (48, 95), (7, 130), vibrato_chance=0.05))
+    calls = _repertoire(rng, lambda: draw_call_type(rng, (48, 105), (6, 130), vibrato_chance=0.05))
     return bouts(rng, seconds, calls, (25, 200))
 
 
@@ -63,10 +63,25 @@ def rat_long_calls(rng: Generator, seconds: float) -> Wave:
     call = draw_call_type(rng, (17.5, 31), (220, 2500), harmonic_fall_db=(14, 70), vibrato_chance=0)
     drop = rng.uniform(0.05, 0.35) * np.exp(-ALONG * call.duration_s / rng.uniform(0.01, 0.06))
     sinking = -log_uniform(rng, 0.02, 0.3) * ALONG ** log_uniform(rng, 0.5, 2)
-    contour = sinking + drop * (rng.random() < 0.35) + log_uniform(rng, 0.005, 0.25) * winding(rng)
+    contour = sinking + drop * (rng.random() < 0.35) + log_uniform(rng, 0.002, 0.25) * winding(rng)
     fading = call.envelope * np.hanning(len(ALONG)) ** rng.uniform(0.05, 0.2)
     smooth = replace(call, contour=contour, roughness=log_uniform(rng, 1e-4, 0.01), envelope=fading)
     return bouts(rng, seconds, [smooth], (90, 400))
+
+
+def rat_level_calls(rng: Generator, seconds: float) -> Wave:
+    """The 22 kHz call at its plainest. Only a slight sag and soft ends tell it from a machine."""
+    call = draw_call_type(rng, (18.5, 28), (450, 1800), harmonic_fall_db=(18, 80), vibrato_chance=0)
+    sinking = -log_uniform(rng, 0.012, 0.15) * ALONG ** log_uniform(rng, 0.5, 1.5)
+    level = replace(
+        call,
+        contour=sinking + log_uniform(rng, 0.002, 0.08) * winding(rng),
+        roughness=log_uniform(rng, 5e-5, 0.003),
+        breath=0,
+        flutter_db=rng.uniform(0, 3) * rng.random(),
+        envelope=np.hanning(len(ALONG)) ** log_uniform(rng, 0.13, 0.8),
+    )
+    return bouts(rng, seconds, [level], (150, 600))
 
 
 def wood_mouse(rng: Generator, seconds: float) -> Wave:

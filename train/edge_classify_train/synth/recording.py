@@ -40,11 +40,13 @@ def is_ultrasonic(front_end: FrontEnd) -> bool:
     return front_end.high_hz >= 48_000
 
 
-def reverberant(wave: Wave, time_constant_s: float, rng: Generator) -> Wave:
+def reverberant(
+    wave: Wave, time_constant_s: float, rng: Generator, tail_gain: tuple[float, float] = (0.03, 1.2)
+) -> Wave:
     """With a few reflections, which cut notches into a sweep, and a tail that loses its top."""
     samples = round((0.05 + 8 * time_constant_s) * RATE)
     tail = hiss(rng, samples) * decay(samples, time_constant_s)
-    tail *= log_uniform(rng, 0.03, 1.2) / np.linalg.norm(tail)
+    tail *= log_uniform(rng, *tail_gain) / np.linalg.norm(tail)
     for _ in range(rng.integers(4)):
         tail[round(log_uniform(rng, 0.00003, 0.05) * RATE)] += gain(rng.uniform(-25, -2))
     length = scipy.fft.next_fast_len(len(wave) + samples, real=True)

@@ -135,27 +135,37 @@ def scratching(rng: Generator, seconds: float) -> Wave:
     return filtered(scene, log_uniform(rng, 10e3, 70e3), rng.uniform(2, 6))
 
 
+def buffeting(rng: Generator, seconds: float) -> Wave:
+    """Wind or traffic that overloads the recorder, which then crackles over the whole band."""
+    rumble = filtered(hiss(rng, len(progress(seconds))), log_uniform(rng, 50, 2e3), 1)
+    # The rumble itself lies in the noise floor. Only the corners that clipping cuts stand out.
+    return np.pad(np.diff(overloaded(rumble, rng.uniform(2, 24), rng), 2), 1)
+
+
 def loudspeaker(rng: Generator, seconds: float) -> Wave:
     """Compressed sound, as from a radio. It ends at one pitch, and flickers just above it."""
     samples = len(progress(seconds))
-    swells = log_uniform(rng, 0.02, 1) * wander(rng, samples, log_uniform(rng, 1, 20))
+    swells = log_uniform(rng, 0.02, 0.6) * wander(rng, samples, log_uniform(rng, 1, 20))
     sound = hiss(rng, samples) * 10 ** swells.astype(np.float32)
-    top_hz = rng.uniform(10e3, 21e3)
-    fringe_hz = top_hz + log_uniform(rng, 500, 4000)
+    clicks = scratching(rng, seconds) * log_uniform(rng, 1, 60) * (rng.random() < 0.5)
+    top_hz = rng.uniform(15e3, 17e3) if rng.random() < 0.6 else rng.uniform(10e3, 21e3)
+    fringe_hz = top_hz + log_uniform(rng, 200, 3000)
     fringe = shaped(sound, lambda hz: (top_hz < hz) & (hz < fringe_hz))
-    flicker = wander(rng, samples, log_uniform(rng, 3, 60)) - rng.uniform(-0.5, 1.2)
+    flicker = wander(rng, samples, log_uniform(rng, 3, 80)) - rng.uniform(-0.5, 1.8)
     fringe *= (8 * flicker).clip(0, 1)
-    played = shaped(sound, lambda hz: hz <= top_hz) + fringe
-    return filtered(played, 2e3, rng.uniform(2, 8))
+    fringe += shaped(clicks, lambda hz: (top_hz < hz) & (hz < fringe_hz + 2000))
+    body = shaped(sound + clicks, lambda hz: hz <= top_hz) * log_uniform(rng, 0.25, 1.5)
+    return np.asarray(body + fringe)
 
 
 SURROUNDINGS: dict[Voice, float] = {
-    rain: 4,
-    rustling: 2,
-    scratching: 2.5,
-    loudspeaker: 2,
-    keys: 2,
-    birdsong: 3,
+    rain: 4.5,
+    rustling: 1.5,
+    scratching: 2,
+    buffeting: 1,
+    loudspeaker: 3.5,
+    keys: 2.5,
+    birdsong: 3.5,
     too_near: 1.5,
     speech: 0.8,
     handling: 1.5,

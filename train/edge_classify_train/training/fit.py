@@ -17,7 +17,12 @@ from edge_classify_train.evaluation.false_alarms import synthetic_false_alarms
 from edge_classify_train.evaluation.report import write_report
 from edge_classify_train.evaluation.terminal import metrics_table
 from edge_classify_train.training.export import export
-from edge_classify_train.training.inputs import dataset_for, sampler_of, synthetic_for
+from edge_classify_train.training.inputs import (
+    dataset_for,
+    lookalikes_for,
+    sampler_of,
+    synthetic_for,
+)
 from edge_classify_train.training.job import Job
 from edge_classify_train.training.loop import History
 from edge_classify_train.training.recipe import Recipe, load_recipe
@@ -54,7 +59,7 @@ def fit(job: Job, recipe: Recipe) -> None:
         dataset = dataset_for(job, recipe)
         census = census_of(dataset.split, dataset.left_out)
         census.show()
-        synthetic = synthetic_for(job, recipe, dataset)
+        synthetic = synthetic_for(job, recipe, dataset) + lookalikes_for(job, recipe, dataset)
         unseen = synthetic_for(job, recipe, dataset, validation=True)
         if quiet_on := {each.group for each in synthetic} - set(recipe.synthetic.shares):
             console.print(f"It learns to ignore synthetic sound: {', '.join(sorted(quiet_on))}.")

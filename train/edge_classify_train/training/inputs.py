@@ -14,7 +14,7 @@ from edge_classify_train.dataset.sampler import Sampler
 from edge_classify_train.dataset.synthetic import SyntheticSpecies, synthesise
 from edge_classify_train.synth.audible import EVERYTHING, NOISES
 from edge_classify_train.synth.recording import is_ultrasonic
-from edge_classify_train.synth.voices import CLUTTER, VOICES, Voices
+from edge_classify_train.synth.voices import CLUTTER, LOOKALIKES, VOICES, Voices
 from edge_classify_train.synth.wildlife import chorus
 from edge_classify_train.training.animal_groups import groups_of_classes
 from edge_classify_train.training.job import Job
@@ -59,6 +59,21 @@ def synthetic_for(
         2 * job.seed + validation,
         job.work_folder.resolve() / f"synthetic-{validation:d}.f16",
         recipe.workers,
+    )
+
+
+def lookalikes_for(job: Job, recipe: Recipe, dataset: Dataset) -> list[SyntheticSpecies]:
+    """They are numbered on from the recipe's other species."""
+    if not recipe.synthetic.lookalikes:
+        return []
+    return synthesise(
+        LOOKALIKES,
+        recipe.synthetic.lookalikes,
+        dataset.front_end,
+        2 * job.seed,
+        job.work_folder.resolve() / "lookalikes.f16",
+        recipe.workers,
+        first_number=recipe.synthetic.species,
     )
 
 

@@ -29,6 +29,8 @@ _Count = Annotated[int, Field(ge=1, le=10_000)]
 class Synthetic(Section):
     species: int = Field(default=200, ge=4, le=100_000)
     """How many are synthesised. Each takes a quarter of a megabyte of disk while training lasts."""
+    lookalikes: int = Field(default=0, ge=0, le=100_000)
+    """Further species, of the calls that are easiest to mistake. They join after the rehearsal."""
     other_animals: bool = True
     """In ultrasound, learn to stay quiet on machines and on the groups that the data lack."""
     shares: dict[Literal["small_mammal", "bat", "insect"], Probability] = Field(
@@ -78,7 +80,7 @@ class _WholeNetwork(Section):
     species_weight: float = Field(default=0, ge=0, le=100)
     """Of a second loss, which keeps synthetic species apart in the model's features."""
     teacher_width: float | None = Field(default=None, gt=0, le=4)
-    """Of a second network, which learns beside the first and is imitated. It needs a GPU."""
+    """Of a second network, which learns beside the first and is imitated."""
     bfloat16: bool = False
     """Train the convolutions in half precision, which is faster on a processor made for it."""
     keep_weights: bool = False
@@ -132,6 +134,8 @@ class Recipe(_OnBackbone, _WholeNetwork, _AnyMethod):
             raise ValueError(f"{min(ignored)} needs 'method: {needed}'")
         if "SUN" in codes_of(self.augmentation.protocol):
             raise ValueError("SUN needs 'method: sonotypes', whose augment section sets it")
+        if self.synthetic.lookalikes and not self.synthetic.shares:
+            raise ValueError("synthetic.lookalikes needs synthetic.shares")
         names_groups = self.synthetic.shares and self.network.name == "slim"
         for key in "species_weight", "teacher_width":
             if getattr(self, key) and not names_groups:

@@ -37,7 +37,8 @@ def fit_whole_network(
     trainer = Trainer(network, dataset.labels, recipe)
     if recipe.rehearsal:
         # No real sound enters here, so that tests which leave sources out can share the result.
-        synthetic = sampler_of([], training.synthetic, recipe, dataset)
+        usual = [each for each in training.synthetic if each.number < recipe.synthetic.species]
+        synthetic = sampler_of([], usual, recipe, dataset)
         checkpoint = job.checkpoint("rehearsal", recipe)
         schedule = _with_steps(recipe.rehearsal, dataset)
         trainer.train(synthetic, schedule, job.seed + 1, None, checkpoint, "Rehearsing")

@@ -6,7 +6,8 @@ front_end: {}
 split: {validation: 0, test: 0}
 transfer: false
 synthetic:
-  species: 7000
+  species: 18000
+  lookalikes: 1600
   shares: {small_mammal: 0.75, bat: 0.6, insect: 0.85}
 augmentation:
   protocol: field+CHORUS
@@ -15,19 +16,21 @@ augmentation:
   solo: {probability: 0.12}
   air_absorption: {distance_m: [0, 12]}
   echoes: {probability: 0.2}
-  overload: {probability: 0.12}
+  overload: {probability: 0.15}
   mix: {probability: 0.75, snr_db: [16, 55]}
   file_start: {probability: 0.5}
   chorus: {probability: 0.1, snr_db: [18, 50]}
-  short_clip: {probability: 0.2}
+  short_clip: {probability: 0.22}
   trigger_gaps: {probability: 0.04}
 rehearsal: {epochs: 27, steps_per_epoch: 500, batch_size: 64, learning_rate: 0.006, cosine_decay: true}
 schedule: {epochs: 7, steps_per_epoch: 500, batch_size: 64, learning_rate: 0.0015, cosine_decay: true}
 reuse: 2
-workers: 2
+workers: 1
+teacher_width: 2
 hard_share: 0.125
 false_alarm_weight: 2
 species_weight: 0.15
 keep_weights: true
 thresholds: {small_mammal: 0.5, bat: 0.5, insect: 0.6}
 untested_on: [wild rodents, shrews, dormice, whole nights]
+bfloat16: true
