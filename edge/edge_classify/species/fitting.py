@@ -17,10 +17,10 @@ from edge_classify.detect.naming import Learned, LearnedGroup, LearnedSpecies, e
 from edge_classify.species.examples import Example, Examples
 from edge_classify.store.labels import NOISE
 
-REACH_OVER_SCATTER = 4.5
+REACH_OVER_SCATTER = 4
 """More names more events, and more of them wrongly. See benchmarks/species_learning.py."""
 
-_FARTHEST, _FARTHEST_FROM_MANY = 1.0, 0.89  # A distance of 1 is sixty degrees.
+_FARTHEST, _FARTHEST_FROM_MANY = 0.95, 0.9  # Bats an octave apart may lie at little more.
 _REJECTED_SHARE_OF_REACH = 0.75  # To hide an animal is worse than to show a false alarm.
 _USUAL_SCATTER = 0.25  # Of real bats' calls. Stands in where no example's sound is left to vary.
 
