@@ -1,6 +1,6 @@
 """How well `edge-train fit`, by default, learns a real ultrasonic task.
 
-    python benchmarks/species_task.py [CORPUS] [--out DIR [--resume]] [--recipe FILE [--stages N]]
+    python benchmarks/species_task.py [CORPUS] [--out DIR [--resume]] [--recipe FILE]
     python benchmarks/species_task.py [CORPUS] --out DIR --manifest-only
 
 CORPUS defaults to corpus/ under EDGE_CLASSIFY_TEST_AUDIO. The classes are mouse, rat, insect,
@@ -9,8 +9,7 @@ into three folds, and each fold is tested by a model fitted to the other two. Th
 group, so is always learned and never tested. Each model is also tested on the `evaluate` rows,
 which no fit sees. The bundled weights have heard these recordings, so each fit starts from those of
 the synthetic rehearsal instead. This takes about 8 minutes. The models are never shipped.
-With a recipe that keeps its weights, each model is tested in float too, and a fit may have stages:
-each starts from the weights of the one before, with another seed.
+With a recipe that keeps its weights, each model is tested in float too.
 """
 
 import argparse
@@ -134,25 +133,7 @@ def in_float(model: Model, recipe: Path, weights: Path) -> Model:
     return replace(model, network=scores)
 
 
-def fit_in_stages(manifest: Path, recipe: Path, stages: int, resume: bool) -> Path:
-    """Returns the last stage's model."""
-    settings = yaml.safe_load(recipe.read_text())
-    for stage in range(stages):
-        path = manifest.with_name(f"{manifest.stem}-{stage + 1}.tflite")
-        if not (resume and path.exists()):
-            own = path.with_suffix(".yaml")
-            own.write_text(yaml.safe_dump(settings))
-            cost = run(
-                "edge-train", "fit", manifest, "--recipe", own, "--seed", stage, "--out", path
-            )
-            print(f"{path.stem}, fit: {cost}")
-        settings["weights"] = str(path.with_suffix(".npz").resolve())
-    return path
-
-
-def measure(
-    entries: list[Entry], folder: Path, recipe: Path | None, stages: int, resume: bool
-) -> None:
+def measure(entries: list[Entry], folder: Path, recipe: Path | None, resume: bool) -> None:
     learnable = [entry for entry in entries if not entry.evaluate_only]
     outcomes = defaultdict(list)
     if not recipe:
@@ -160,7 +141,10 @@ def measure(
         recipe.write_text(yaml.safe_dump({"weights": str(REHEARSED)}))
     for number, tested in enumerate(folds_of(learnable), 1):
         manifest = write_manifest(folder / f"fold{number}.csv", learnable, tested)
-        path = fit_in_stages(manifest, recipe, stages, resume)
+        path = manifest.with_suffix(".tflite")
+        if not (resume and path.exists()):
+            cost = run("edge-train", "fit", manifest, "--recipe", recipe, "--out", path)
+            print(f"{path.stem}, fit: {cost}")
         models = {"int8": Model.load(path)}
         if (weights := path.with_suffix(".npz")).exists():
             models["float"] = in_float(models["int8"], recipe, weights)
@@ -192,7 +176,6 @@ def main() -> None:
     parser.add_argument("--out", type=Path, help="keep the manifests, models and reports here")
     parser.add_argument("--resume", action="store_true", help="use the models that --out holds")
     parser.add_argument("--recipe", type=Path, help="a recipe file, in place of the default")
-    parser.add_argument("--stages", type=int, default=1, help="fit each fold so many times")
     parser.add_argument("--manifest-only", action="store_true", help="only write task.csv")
     arguments = parser.parse_args()
     entries = task_entries(arguments.corpus)
@@ -201,7 +184,7 @@ def main() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         write_manifest(folder / "task.csv", [e for e in entries if not e.evaluate_only], set())
         if not arguments.manifest_only:
-            measure(entries, folder, arguments.recipe, arguments.stages, arguments.resume)
+            measure(entries, folder, arguments.recipe, arguments.resume)
 
 
 if __name__ == "__main__":
