@@ -31,10 +31,11 @@ def on_a_cluster(
                 say(f"Waiting for a worker to join {address}")
             # As a task's result the model travels once to each worker, and outlives any of them.
             shared_model = client.submit(_same, model)
-            executor = client.get_executor(pure=False)
             for future in as_finished(
                 tasks,
-                lambda task: executor.submit(_work, task, shared_model),
+                lambda task: _as_standard_future(
+                    client.submit(_work, task, shared_model, pure=False)
+                ),
                 _room(client),
                 running,
             ):
@@ -48,6 +49,20 @@ def on_a_cluster(
                 "the scheduler is running, and that it and its workers have this version of "
                 "edge-classify. Then run the command again: finished work is kept."
             ) from error
+
+
+def _as_standard_future(remote: Any) -> Future[Result]:
+    """Dask's own executor fails if a worker is lost just as its result arrives."""
+    future: Future[Result] = Future()
+
+    def settle(done: Any) -> None:
+        try:
+            future.set_result(done.result())
+        except BaseException as error:
+            future.set_exception(error)
+
+    remote.add_done_callback(settle)
+    return future
 
 
 def _room(client: Any) -> Callable[[], int]:
