@@ -41,7 +41,8 @@ def test_a_phone_shows_the_sound_and_gives_the_time(offline):
         review_page(browser, offline.out, viewport=PHONE) as page,
     ):
         page.clock.set_system_time(phone_time)
-        page.get_by_role("link", name="Station").click()
+        # If a growing event is replaced just as it is shown, a message covers the link.
+        page.get_by_role("link", name="Station").press("Enter")
         expect(page.locator("h2")).to_contain_text("<i>Landing</i>")
         expect(page.locator("#band")).to_contain_text("up to 125 kHz")
         expect(page.locator("#events")).to_contain_text("bat")
