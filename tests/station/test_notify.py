@@ -2,6 +2,7 @@
 
 import base64
 import io
+import threading
 from email.header import decode_header
 from urllib.parse import unquote_plus
 
@@ -43,7 +44,15 @@ def send(address, picture=None):
 def listen(folder, *addresses, until):
     alerts = {"rules": [{"label": "bat"}], "health_every_hours": 0, "notify": addresses}
     replay = Replay(folder, night_sound(5, 1), alerts=alerts, site="<b>North</b>")
-    return replay.at(4.5, lambda: wait_for(until, "the alert")).run(5)
+    earlier = set(threading.enumerate())
+
+    def senders():
+        return [each for each in {*threading.enumerate()} - earlier if "sender" in each.name]
+
+    replay.at(4.5, lambda: wait_for(until, "the alert")).run(5)
+    # A real station's senders end with its process. Here one could send beside the next run's.
+    wait_for(lambda: not senders(), "the senders to end")
+    return replay
 
 
 def test_an_alert_arrives_by_mail_with_a_spectrogram_of_the_call(tmp_path, mail):
