@@ -30,16 +30,16 @@ _LOW_VOICES: Voices = {mammals.shrew: 5, mammals.sustained_calls: 2, mammals.dor
 
 def usual_round(recordings: Recordings, rng: Generator) -> Iterator[LongScene]:
     """Draw a sound that is no small mammal, and show it without one and perhaps with one."""
-    other = _draw(pick(rng, _OTHERS), recordings, rng)
+    other = draw_sound(pick(rng, _OTHERS), recordings, rng)
     scene = scene_of(other, FRONT_END, rng)
     if not other.is_clip and rng.random() < 0.15:
-        second = _draw(pick(rng, {BAT: 2, INSECT: 2, NOISE: 1}), recordings, rng)
+        second = draw_sound(pick(rng, {BAT: 2, INSECT: 2, NOISE: 1}), recordings, rng)
         scene = scene if second.is_clip else with_sound(scene, second, rng.uniform(15, 50), rng)
     yield as_recorded(scene, rng)
     if other.source is None:  # It was slow to make, and its next scene is unlike the first.
         yield _alone(other, rng)
     if rng.random() < 0.4:
-        mammal = _draw(MAMMAL, recordings, rng)
+        mammal = draw_sound(MAMMAL, recordings, rng)
         yield _alone(mammal, rng)
         if len(scene.rest) >= FRONT_END.columns:
             yield as_recorded(with_sound(scene, mammal, rng.uniform(17, 50), rng), rng)
@@ -57,21 +57,21 @@ def hard_round(recordings: Recordings, rng: Generator) -> Iterator[LongScene]:
         case "low call":
             yield _alone(synthetic_sound(MAMMAL, FRONT_END, rng, _LOW_VOICES), rng)
         case _:
-            scene = scene_of(_draw(BAT, recordings, rng), FRONT_END, rng)
+            scene = scene_of(draw_sound(BAT, recordings, rng), FRONT_END, rng)
             yield as_recorded(scene, rng)
             for _ in range(2 if len(scene.rest) >= FRONT_END.columns else 0):
-                mammal = _draw(MAMMAL, recordings, rng)
+                mammal = draw_sound(MAMMAL, recordings, rng)
                 yield as_recorded(with_sound(scene, mammal, rng.uniform(19, 35), rng), rng)
 
 
 def bout_round(recordings: Recordings, rng: Generator) -> Iterator[LongScene]:
     """Show whole bouts during a pass, or any repeated call beside a bat would seem its song."""
-    scene = scene_of(_draw(BAT, recordings, rng), FRONT_END, rng)
+    scene = scene_of(draw_sound(BAT, recordings, rng), FRONT_END, rng)
     even = synthetic_sound(MAMMAL, FRONT_END, rng, {mammals.even_bout: 1})
     if rng.random() < 0.3:
         yield _alone(even, rng)
     if len(scene.rest) >= FRONT_END.columns:
-        for mammal in even, _draw(MAMMAL, recordings, rng):
+        for mammal in even, draw_sound(MAMMAL, recordings, rng):
             yield as_recorded(with_sound(scene, mammal, rng.uniform(22, 60), rng), rng)
 
 
@@ -79,7 +79,7 @@ def _alone(sound: Sound, rng: Generator) -> LongScene:
     return as_recorded(scene_of(sound, FRONT_END, rng), rng)
 
 
-def _draw(group: str, recordings: Recordings, rng: Generator) -> Sound:
+def draw_sound(group: str, recordings: Recordings, rng: Generator) -> Sound:
     if recordings.has(group) and rng.random() < _REAL_SHARES[group]:
         sound = recordings.changed_copy(group, rng)
         if len(sound.power) > 1:
