@@ -59,7 +59,8 @@ def slim_conv10(
     body = slim_features(shape, [max(8, 8 * round(width * count / 8)) for count in FILTERS])
     cells = layers.Concatenate()(body.outputs)
     # The mean over time tells a sound that never pauses, as a machine's, from a call like it.
-    steady = _convolve(layers.AveragePooling2D((cells.shape[1], 1))(cells), 32, "steady", (1, 3))
+    # XNNPACK has a mean in int8, and no average pooling.
+    steady = _convolve(ops.mean(cells, axis=1, keepdims=True), 32, "steady", (1, 3))
     steady = layers.Conv2D(_MIXED, (1, 7), padding="same", name="steady_across")(steady)
     x = layers.Add()([layers.Conv2D(_MIXED, 1, name="mix")(cells), steady])
     x = _convolve(layers.ReLU(6)(x), _MIXED, "decide", 1)
