@@ -21,6 +21,7 @@ from edge_classify.errors import UserError
 from edge_classify.export.formats import export
 from edge_classify.store import verdicts
 from edge_classify.store.deployments import clock_readings
+from edge_classify.store.labels import add_library_model
 from edge_classify.store.selection import Selection, find_event
 from edge_classify.store.suggestions import standing_imports
 from edge_classify.survey import sheet_editing
@@ -342,6 +343,14 @@ def test_every_file_that_a_step_names_is_served(client):
 def test_a_mistyped_target_is_pointed_out_before_the_report_is_signed(client):
     client.post("/survey/details", data={"title": "Top wood", "targets": "harvest mose"})
     assert "is not a known animal" in client.get("/results/readiness").text
+
+
+def test_a_model_that_cannot_be_read_blocks_neither_check_nor_species(client, store):
+    [event_id] = record(store, [call()])
+    add_library_model(store, "broken-1", b"no model")
+    for path in (f"/events/{event_id}", f"/events/{event_id}/evidence"):
+        assert client.get(path).status_code == 200
+    assert re.search("broken-1.*cannot be read.*Remove", client.get("/species").text)
 
 
 def test_a_learned_name_is_shown_as_a_guess_with_its_own_score(client, store):

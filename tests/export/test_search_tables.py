@@ -49,6 +49,14 @@ def test_sites_share_the_historys_columns(store):
     }
 
 
+def test_the_nightly_table_has_no_rows_between_visits_unless_they_are_asked_for(store):
+    for nights in (0, 2, 30):
+        record(store, [], DUSK + nights * NIGHT)
+    nights = [night for (night,) in nightly(store, "bat", columns=["night"])]
+    assert nights == ["2024-09-03", "2024-09-04", "2024-09-05", "2024-10-03"]
+    assert len(nightly(store, "bat", "--first-night", nights[0], "--last-night", nights[-1])) == 31
+
+
 def test_every_site_and_night_asked_for_is_in_the_table(store):
     record(store, [call()], site="hedge")
     record(store, [], DUSK + NIGHT, site="pond")

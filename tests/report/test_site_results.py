@@ -4,6 +4,7 @@ import pytest
 
 from edge_classify.report.site_results import read_stations
 from edge_classify.store.database import open_store
+from edge_classify.store.selection import Selection
 from tests.support.batch import run
 from tests.support.replay import AUDIOMOTH, Replay, below_24_khz, night_sound
 
@@ -34,7 +35,7 @@ def merged(tmp_path_factory):
 
 def test_each_station_has_its_last_sound_its_share_and_its_faults(merged):
     with open_store(merged) as store:
-        died, never, undated, well = read_stations(store)
+        died, never, undated, well = read_stations(store, Selection())
     assert (well.share_covered, well.days_silent, well.faults) == (1, 0, [])
     assert well.last_heard.isoformat() == "2026-06-06T10:00:04+12:00"
     assert (died.share_covered, died.days_silent) == (pytest.approx(0.25, abs=0.01), 4)

@@ -70,6 +70,14 @@ def test_a_target_is_not_called_absent_while_an_event_could_be_it(store):
     )
 
 
+def test_a_listed_species_is_headed_in_its_own_letter_case(store):
+    record(store, [])
+    targets = "hazel DORMOUSE", "apodemus Sylvaticus", "Snow VOLE of ours"
+    run("report", "--out", store.folder, *(f"--target={each}" for each in targets))
+    headings = re.findall(r"<h3>([^<]+?) ?<", report(store))
+    assert {"Hazel dormouse", "Apodemus sylvaticus", "Snow VOLE of ours"} <= set(headings)
+
+
 def test_a_target_that_may_be_mistyped_is_pointed_out(store):
     record(store)
     targets = "Hazel doormouse", "Hazle dormouse", "Hazel dormouse", "shrews", "Chionomys nivalis"

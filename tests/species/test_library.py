@@ -17,7 +17,7 @@ from edge_classify.species.library import add_to_library, library_entries, remov
 from edge_classify.species.stored_names import name_with
 from edge_classify.species.suggester import Suggester
 from edge_classify.store.database import open_store
-from edge_classify.store.labels import known_labels
+from edge_classify.store.labels import add_library_model, known_labels
 from edge_classify.store.selection import Selection, selected_events
 from tests.support.batch import query, run, table
 from tests.support.species import RELEASED_MODEL, judge, names_by_voice, put_voices
@@ -201,6 +201,17 @@ def test_a_removed_model_does_not_live_on_in_one_that_learned_from_it(out, store
     assert list(learned_model(store).learned.species_groups) == ["Steep"]
     add_to_library(store, learned)
     assert list(learned_model(store).learned.species_groups) == ["High", "Low", "Steep"]
+
+
+def test_a_model_that_cannot_be_read_is_named_and_stops_no_other(out, store, learned):
+    judge(out, "Steep", "Steep0")
+    add_library_model(store, "broken-1", b"no model")
+    add_to_library(store, learned)
+    assert "High" in [each.name for each in Suggester().likely_names(store, bat(store, "High0"))]
+    assert "The examples of broken-1 were not used" in " ".join(learned_model(store).account)
+    assert [each.species is None for each in library_entries(store)] == [True, False]
+    remove_from_library(store, "broken-1")
+    assert len(library_entries(store)) == 1
 
 
 def test_the_library_is_merged_alike_in_both_directions(out, learned, library, tmp_path):

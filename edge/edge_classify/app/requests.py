@@ -62,9 +62,9 @@ class WantedDownload(PartOfSurvey):
     @property
     def options(self) -> ExportOptions:
         publishing = Publishing.of(
-            self.exact_positions,
-            filter(str.strip, self.scientific_names.splitlines()),
-            self.country,
+            exact_positions=self.exact_positions,
+            namings=filter(str.strip, self.scientific_names.splitlines()),
+            country=self.country,
             taxon_ids=filter(str.strip, self.taxon_ids.splitlines()),
             identified_by=self.identified_by,
             recorded_by=self.recorded_by,

@@ -38,7 +38,7 @@ def save_model(out: Path, scratch: Path) -> Download:
 def add_model(out: Path, path: Path) -> list[str]:
     with existing_results(out) as store, by_its_name(path) as upload:
         entry = add_to_library(store, upload)
-    return [f"Added {entry.name}, which knows: {listed(entry.species)}."]
+    return [f"Added {entry.name}, which knows: {listed(entry.species or ())}."]
 
 
 def remove_model(out: Path, name: str) -> list[str]:

@@ -204,7 +204,7 @@ def _merge_one(
     if accepted_scores(store) != accepted_before:
         yield "  The scores that were accepted there now hold for the whole survey."
         yield from (f"  {line}" for line in describe_acceptances(store))
-    return merged.chosen_events
+    return merged.extract.events
 
 
 def _totals(merged: Merged) -> str:
@@ -212,10 +212,10 @@ def _totals(merged: Merged) -> str:
         f"{counted(merged.recordings, 'recording')} ({len(merged.new_ids):,} new), "
         f"{counted(merged.clips_copied, 'clip')} copied"
     )
-    if merged.chosen_events:
-        line = f"{counted(merged.chosen_events, 'event')} in {line}"
-    if merged.chosen_without_clip:
-        line += f", no clip for {counted(merged.chosen_without_clip, 'event')}"
+    if merged.extract.events:
+        line = f"{counted(merged.extract.events, 'event')} in {line}"
+    if merged.extract.without_clip:
+        line += f", no clip for {counted(merged.extract.without_clip, 'event')}"
     if merged.clips_over_cap:
         line += f", {merged.clips_over_cap:,} left behind by the disk or clips.max_gb"
     if merged.clips_missing:

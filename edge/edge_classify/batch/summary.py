@@ -11,6 +11,7 @@ from edge_classify.store.connection import Store
 from edge_classify.store.records import NOT_ANALYSED, FileStatus
 from edge_classify.store.run_files import RunFiles
 from edge_classify.store.selection import Selection
+from edge_classify.store.totals import label_counts
 from edge_classify.survey.effort import Caution, cautions_of
 from edge_classify.survey.outcomes import Survey
 from edge_classify.survey.waiting import outcome_notes
@@ -59,7 +60,7 @@ def summarise(
         _files(files, "Counted once", [FileStatus.DUPLICATE], counts),
         [*_totals(files, counts, progress), *_cautions(files)],
         notes,
-        _labels(files, model),
+        _labels(store, files, model),
         outcome_notes(survey),
         [hint(f"Results: {folder} (report.html, detections.csv, recordings.csv)")],
     ]
@@ -146,12 +147,14 @@ def label_lines(model: Model, found: Mapping[str, str]) -> list[str]:
     ]
 
 
-def _labels(files: RunFiles, model: Model) -> list[str]:
-    if not any(recording.analysed_s for recording in files.analysed_recordings()):
+def _labels(store: Store, files: RunFiles, model: Model) -> list[str]:
+    analysed_s = {each.analysis_id: each.analysed_s for each in files.analysed_recordings()}
+    if not any(analysed_s.values()):
         return ["No sound was analysed."]
+    counts = label_counts(store, analysed_s, with_species=bool(model.namer))
     found = {
         label: f"{counted(events, 'event')} in {counted(recordings, 'file')}"
-        for label, events, recordings in files.events_by_label(with_species=bool(model.namer))
+        for label, events, recordings in counts
     }
     return [
         f"Detected by {model.id}:",

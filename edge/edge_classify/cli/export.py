@@ -156,14 +156,14 @@ def command(
     first, last = (time and time.date() for time in (night or first_night, night or last_night))
     verdicts = VERDICT_CHOICES[verdict] if verdict else frozenset()
     selection = Selection(
-        labels,
-        sites,
-        file,
-        first,
-        last,
-        min_score,
-        max_score,
-        verdicts,
+        labels=labels,
+        sites=sites,
+        file=file,
+        first_night=first,
+        last_night=last,
+        min_score=min_score,
+        max_score=max_score,
+        verdicts=verdicts,
         min_score_is_threshold=True,
         suggested=suggested,
     )

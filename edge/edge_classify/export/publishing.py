@@ -80,10 +80,10 @@ class Publishing:
     @classmethod
     def of(
         cls,
+        *,
         exact_positions: bool = False,
         namings: Iterable[str] = (),
         country: str = "",
-        *,
         taxon_ids: Iterable[str] = (),
         identified_by: str = "",
         recorded_by: str = "",

@@ -111,7 +111,7 @@ def recording_rows(store: Store, selection: Selection) -> Iterator[list[object]]
     """Yield the rows of recordings.csv that are of the selected sites, files and nights."""
     for row in _recording_rows(store):
         if (
-            row["site"] in (selection.sites or [row["site"]])
+            selection.has_site(row["site"])
             and selection.file.lower() in row["file"].lower()
             and selection.covers(parse_night(row["night"]))
         ):
@@ -152,7 +152,7 @@ def write_sheet(store: Store, selection: Selection, stream: TextIO) -> list[str]
 
 def sheet_rows(store: Store, selection: Selection) -> tuple[list[str], list[list[object]]]:
     planned = planned_deployments(store)
-    headings, rows = sheet_table([r for r in planned if r.site in (selection.sites or [r.site])])
+    headings, rows = sheet_table([row for row in planned if selection.has_site(row.site)])
     return headings, [[site, *map(as_number_or_text, others)] for site, *others in rows]
 
 

@@ -12,6 +12,7 @@ from operator import getitem
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from edge_classify.names import name_key, parse_name
 from edge_classify.sound.sonogram import Span
 from edge_classify.survey.nights import heard_at_in_words, runs
 from edge_classify.survey.outcomes import Outcome
@@ -79,7 +80,7 @@ def spread(values: Iterable[float | None], unit: float = 1) -> str:
 
 
 def in_a_sentence(label: str) -> str:
-    return _OUR_LABELS[label].lower() if label in _OUR_LABELS else label
+    return _OUR_LABELS[label].lower() if label in _OUR_LABELS else _as_listed(label)
 
 
 def nights_in_words(nights: Collection[date | None]) -> str:
@@ -160,7 +161,14 @@ def _site(site: str) -> str:
 
 
 def _label(label: str) -> str:
-    return _OUR_LABELS.get(label, label)
+    return _OUR_LABELS.get(label) or _as_listed(label)
+
+
+def _as_listed(label: str) -> str:
+    """Give a listed animal's name the list's letter case. The words stay those that were typed."""
+    taxon = parse_name(label).taxon
+    names = (taxon.english, taxon.name) if taxon else ()
+    return next((name for name in names if name_key(name) == name_key(label)), label)
 
 
 def _score_axis(precision: LabelPrecision) -> Span:

@@ -11,6 +11,7 @@ from functools import cached_property
 from edge_classify.names import SMALL_MAMMAL, Groups, parse_name
 from edge_classify.store.connection import Store
 from edge_classify.store.listening import OutageTotal, outage_totals, station_totals
+from edge_classify.store.selection import Selection
 from edge_classify.survey.effort import Effort
 from edge_classify.survey.outcomes import Cell, Outcome
 from edge_classify.survey.visit_outcomes import VisitOutcome, VisitOutcomes
@@ -220,8 +221,8 @@ class StationRow:
         return self.undated_s > 0 or any(fault.undated for fault in self.faults)
 
 
-def read_stations(store: Store, sites: Collection[str] = ()) -> list[StationRow]:
-    """Return a row for each station, including one that has only gaps. `sites` limits them."""
+def read_stations(store: Store, selection: Selection) -> list[StationRow]:
+    """Return a row for each station at the selected sites, including one that has only gaps."""
     stations = {}
     for row in station_totals(store):
         station = StationRow(row.site, row.recorder, row.effort_s, row.undated_s)
@@ -236,4 +237,4 @@ def read_stations(store: Store, sites: Collection[str] = ()) -> list[StationRow]
     for station in stations.values():
         if station.last_heard:
             station.days_silent = (max(heard) - station.last_heard) // _SILENT_AFTER
-    return [stations[key] for key in sorted(stations) if not sites or key[0] in sites]
+    return [stations[key] for key in sorted(stations) if selection.has_site(key[0])]

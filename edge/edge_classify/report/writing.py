@@ -201,7 +201,7 @@ class _Report:
                 for part in site.visits
                 if part.visit
             },
-            stations=read_stations(store, selection.sites),
+            stations=read_stations(store, selection),
             recorders=sorted(
                 recordings.recorders.values(), key=lambda use: (site_order(use.site), use.recorder)
             ),

@@ -98,13 +98,22 @@ def with_features(model: Model) -> Model:
     return replace(model, namer=None)
 
 
-def load_library(store: Store, *, only_added: bool = False) -> list[Model]:
-    """Open the learned models that name a survey's events, and then those that were added."""
-    return [
-        Model.from_bytes(library_content(store, each.model), each.model)
-        for each in library_models(store)
-        if each.is_added or not only_added
-    ]
+def load_library(store: Store) -> list[Model]:
+    """Open the learned models that name a survey's events, and then those that were added.
+
+    One that cannot be read is left out. `unused_model_notes` and the library's list say so.
+    """
+    models = []
+    for each in library_models(store):
+        with suppress(UserError):
+            models.append(_open_library_model(store, each.model))
+    return models
+
+
+def _open_library_model(store: Store, name: str) -> Model:
+    return Model.from_bytes(
+        library_content(store, name), f"{name} in the library of {store.folder}"
+    )
 
 
 def base_model(library: Sequence[Model], bundled: Model) -> Model:
@@ -132,14 +141,19 @@ def survey_examples(store: Store, model: Model, library: Sequence[Model]) -> Exa
 
 def unused_model_notes(store: Store, model: Model, library: Sequence[Model]) -> list[str]:
     """Say which models of a survey `survey_examples` could not learn from."""
-    kept = {each.id for each in library}
+    kept, read = {each.model for each in library_models(store)}, {each.id for each in library}
     naming = {(each.naming_model or "").rpartition("+")[2] for each in current_analyses(store)}
     notes = [
         f"The examples of {each}, which named these results, were not used, as they are not in "
         "the library. Add that model's file to use them."
         for each in sorted(naming - {""})
         if each not in kept
-    ] + [
+    ]
+    notes += [
+        f"The examples of {each} were not used, as this version cannot read that model."
+        for each in sorted(kept - read)
+    ]
+    notes += [
         f"The examples of {each.id} were not used, as it has another network."
         for each in library
         if each.network_id != model.network_id
@@ -155,7 +169,8 @@ def read_sources(
     for path in paths:
         if _is_results(path):
             with open_store(path) as store:
-                models += [from_model(each, model) for each in load_library(store, only_added=True)]
+                added = (each.model for each in library_models(store) if each.is_added)
+                models += [from_model(_open_library_model(store, each), model) for each in added]
                 verdicts.append(from_verdicts(store, model, printable(str(path))))
         elif path.is_dir():
             folders.append(from_folders(path, model, time_expansion))

@@ -20,17 +20,17 @@ class LibraryEntry(NamedTuple):
     """`name` is the model's id, and `species` gives the number of examples of each."""
 
     name: str
-    species: dict[str, int]
+    species: dict[str, int] | None
+    """None if the model cannot be read, as when it is damaged or a later version made it."""
     is_added: bool
     names_results: bool
 
 
 def library_entries(store: Store) -> list[LibraryEntry]:
-    rows = {each.model: each for each in stored.library_models(store)}
+    species = {each.id: _examples_in(each) for each in load_library(store)}
     return [
-        LibraryEntry(each.id, _examples_in(each), bool(row.is_added), bool(row.names_results))
-        for each in load_library(store)
-        if (row := rows.get(each.id))
+        LibraryEntry(name, species.get(name), bool(is_added), bool(names_results))
+        for name, is_added, names_results in stored.library_models(store)
     ]
 
 
@@ -49,10 +49,11 @@ def add_to_library(store: Store, source: Path) -> LibraryEntry:
 
 def remove_from_library(store: Store, name: str) -> None:
     """Stop using a model's examples. The names that it gave to stored events stay."""
-    known = {each.id: each for each in load_library(store)}
+    known = [each.model for each in stored.library_models(store)]
     if name not in known:
         raise UserError(f"The library has no model {name!r}. It has: {', '.join(known) or 'none'}.")
-    sounds = from_model(known[name], known[name]).items
+    model = next((each for each in load_library(store) if each.id == name), None)
+    sounds = from_model(model, model).items if model else []
     keys = {e.kept.key for each in sounds if isinstance(each, NamedSound) for e in each.examples}
     stored.remove_library_model(store, name, keys)
 

@@ -17,6 +17,7 @@ from edge_classify.store.analyses import choose_naming, current_analyses
 from edge_classify.store.connection import Store
 from edge_classify.store.labels import drop_unused_models
 from edge_classify.store.records import AnalysisRow
+from edge_classify.store.selection import Selection, selected_recordings
 from edge_classify.store.totals import label_counts, set_aside_counts
 from edge_classify.wording import counted, hint
 
@@ -44,7 +45,8 @@ def name_with(store: Store, model: Model, say: Callable[[str], None]) -> list[st
     scored = [label for label in sorted(groups) if model.info.learned.groups[label].temperature]
     _read_clips(partial(add_some_shapes, store, model, scored), say)
     unnamed = name_analyses(store, analyses, model)
-    found = {label: counted(n, "event") for label, n in label_counts(store).items()}
+    counts = label_counts(store, (r.analysis_id for r in selected_recordings(store, Selection())))
+    found = {each.label: counted(each.events, "event") for each in counts}
     lines = [f"Named by {model.id}:", *label_lines(model, found)]
     if unnamed:
         lines.append(

@@ -22,6 +22,7 @@ from edge_classify.station.station_clock import Clock, SystemClock
 from edge_classify.store import listening
 from edge_classify.store.connection import Store
 from edge_classify.store.database import sole_use
+from edge_classify.store.totals import label_counts
 from edge_classify.wording import counted, spoken_duration
 
 _AUDIO_OVERDUE_S = 10
@@ -129,11 +130,12 @@ def _held_back(message: listening.Message) -> HeldBack:
 
 
 def _night(store: Store, recorder: str, night: date) -> Night:
+    analysis_ids = listening.analyses_of_night(store, recorder, night)
     return Night(
         night=night,
         effort_s=listening.effort_s(store, recorder, night),
         gaps_s=listening.gaps_s(store, recorder, night),
-        events=listening.event_counts(store, recorder, night),
+        events={each.label: each.events for each in label_counts(store, analysis_ids)},
     )
 
 

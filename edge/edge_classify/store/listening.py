@@ -184,13 +184,8 @@ def gaps_s(store: Store, recorder: str, night: date) -> dict[str, float]:
     return dict(store.db.execute(query, [recorder, night.isoformat()]).fetchall())
 
 
-def event_counts(store: Store, recorder: str, night: date) -> dict[str, int]:
-    """Return the number of a night's events, by label."""
-    query = (
-        f"SELECT label, count(*) FROM event_states WHERE analysis_id IN ({_ANALYSES_OF_NIGHT})"
-        " AND NOT (faint OR false_alarm) GROUP BY label"
-    )
-    return dict(store.db.execute(query, [recorder, night.isoformat()]).fetchall())
+def analyses_of_night(store: Store, recorder: str, night: date) -> list[int]:
+    return [each for (each,) in store.db.execute(_ANALYSES_OF_NIGHT, [recorder, night.isoformat()])]
 
 
 def latest_events(store: Store, recorder: str, limit: int) -> list[LatestEvent]:

@@ -3,46 +3,42 @@
 Where both hold a row that can change, a rule that ignores which side is which chooses one. So a
 merge can be repeated, and gives the same results in either direction. The caller places afterwards.
 
-A merge of some labels only first cuts its snapshot of the source down to an extract. An extract's
-analyses are marked, so that their nights get no zero, and they give way to the whole analyses.
+A merge of some labels only first cuts its snapshot of the source down to an extract (extracts.py).
 """
 
-import json
 import os
 import sqlite3
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from shutil import rmtree
 
 from edge_classify.names import name_key
 from edge_classify.sound.event_sound import clip_path
 from edge_classify.store import clips
-from edge_classify.store.connection import DATABASE_NAME, Store, among
+from edge_classify.store.connection import DATABASE_NAME, Store
 from edge_classify.store.database import (
     connect_without_upgrading,
     existing_database,
     explained_faults,
 )
 from edge_classify.store.deployments import KEEP_STRONGER_ASSIGNMENT, placements_of, save_placements
-from edge_classify.store.labels import known_labels, read_groups, respell
+from edge_classify.store.extracts import Extract, cut_down
+from edge_classify.store.labels import respell
 from edge_classify.store.migration import bring_up_to_date
 from edge_classify.store.recordings import COPY_ROLES, RECORDING_COLUMNS
 from edge_classify.store.records import ADDED_BY_PERSON, SOURCES_OF_SOUND, Placement
-from edge_classify.store.selection import Selection
 from edge_classify.store.suggestions import SUGGESTION_COLUMNS
 from edge_classify.store.survey_settings import (
     DEFAULT_LEAST_EFFORT_S,
     save_daytime,
     save_least_effort_s,
 )
-from edge_classify.store.verdict_matching import rematch, verdict_histories
+from edge_classify.store.verdict_matching import rematch
 
 SNAPSHOT_FOLDER = ".merging"
-_EXTRACT = -1  # The `frames` of an analysis that holds only some of its events.
-
 _VERDICT = """
     fingerprint, time_expansion, channel, offset_s, duration_s, low_hz, high_hz, label, kind, name,
     reviewer, note, judged_at, missed_by, undone, imported_from
@@ -57,7 +53,8 @@ _EVENT = """
 """
 _RECORDING = ", ".join([*RECORDING_COLUMNS, "updated_at"])
 _FILE = "file, path, size_bytes, modified_at, problem, reason, found_at"
-_COVERAGE = "frames, checksum, analysed_s, deaf_s, deafness"
+_COVERAGE = "frames, checksum, analysed_s, deaf_s, deafness, is_extract"
+_THEIR_COVERAGE = f":{_COVERAGE.replace(', ', ', :')}"
 
 _COPY_SURVEY = [
     """
@@ -198,30 +195,6 @@ _SHARES_THAT_WE_LACK = f"""
     JOIN main.clips AS ours USING (file, size_bytes)
     WHERE {_LACKS_A_CLIP}
 """
-# These run on the snapshot, once the table `kept` lists the events of the extract.
-_CUT_DOWN = [
-    # A clip whose owner is left out passes to an event that shares it.
-    """
-    CREATE TEMP TABLE heirs AS SELECT owner_id AS old_id, min(event_id) AS new_id FROM shared_clips
-    WHERE event_id IN kept AND owner_id NOT IN kept GROUP BY owner_id
-    """,
-    "UPDATE clips SET event_id = new_id FROM heirs WHERE event_id = old_id",
-    "UPDATE shared_clips SET owner_id = new_id FROM heirs WHERE owner_id = old_id",
-    "DELETE FROM shared_clips WHERE event_id = owner_id",
-    """
-    DELETE FROM recordings WHERE id NOT IN (
-        SELECT recording_id FROM events JOIN analyses ON analyses.id = analysis_id
-        WHERE events.id IN kept
-    )
-    """,
-    "DELETE FROM events WHERE id NOT IN kept",
-    "DELETE FROM analyses WHERE NOT is_current AND id NOT IN (SELECT analysis_id FROM events)",
-    f"""
-    UPDATE analyses SET (frames, analysed_s, deaf_s, deafness) = ({_EXTRACT}, 0, 0, NULL)
-    WHERE method_id IN (SELECT id FROM methods WHERE model != '{ADDED_BY_PERSON}')
-    """,
-]
-
 # The ids of one analysis, "ours" and "theirs", and whether theirs has "replaced" ours.
 _Pair = dict[str, int]
 
@@ -238,9 +211,8 @@ class Merged:
     clips_copied: int = 0
     clips_missing: int = 0
     clips_over_cap: int = 0
-    chosen_events: int = 0
-    """The source's events that bear the labels asked for, if any were."""
-    chosen_without_clip: int = 0
+    extract: Extract = field(default_factory=Extract)
+    """It is empty unless labels were asked for."""
 
 
 def merge(store: Store, source: Path, cap: int, labels: Sequence[str] = ()) -> Merged:
@@ -248,8 +220,8 @@ def merge(store: Store, source: Path, cap: int, labels: Sequence[str] = ()) -> M
 
     Each recording is committed by itself, so a merge that is cut short is finished by the next.
     """
-    merged, analyses = Merged(), []
-    with _attached_as_other(store, source, labels, merged):
+    with _attached_as_other(store, source, labels) as extract:
+        merged, analyses = Merged(extract=extract), []
         with store.transaction():
             (last_id,) = store.db.execute("SELECT max(id) FROM main.verdicts").fetchone()
             for statement in _COPY_SURVEY:
@@ -272,9 +244,7 @@ def merge(store: Store, source: Path, cap: int, labels: Sequence[str] = ()) -> M
 
 
 @contextmanager
-def _attached_as_other(
-    store: Store, source: Path, labels: Sequence[str], merged: Merged
-) -> Iterator[None]:
+def _attached_as_other(store: Store, source: Path, labels: Sequence[str]) -> Iterator[Extract]:
     """Attach a snapshot, as the source may be in use, read-only, or of an older format."""
     path = existing_database(source)
     snapshot = store.folder / SNAPSHOT_FOLDER
@@ -288,42 +258,12 @@ def _attached_as_other(
         ):
             original.backup(copy)
             bring_up_to_date(copy, path)
-            if labels:
-                _cut_down(Store(snapshot, copy), labels, merged)
+            extract = cut_down(Store(snapshot, copy), labels) if labels else Extract()
         store.db.execute("ATTACH ? AS other", [os.fsencode(snapshot / DATABASE_NAME)])
-        yield
+        yield extract
         store.db.execute("DETACH other")
     finally:
         rmtree(snapshot, ignore_errors=True)
-
-
-def _cut_down(snapshot: Store, labels: Sequence[str], merged: Merged) -> None:
-    """Keep the events under these labels, with any that were set aside, and their verdicts."""
-    db, groups = snapshot.db, read_groups(snapshot)
-    db.row_factory = sqlite3.Row
-    db.execute("PRAGMA foreign_keys = ON")
-    names = [x for x in known_labels(snapshot) if any(groups.includes(y, x) for y in labels)]
-    chosen = Selection(labels=(*labels, *names))
-    with snapshot.housekeeping():
-        db.execute("PRAGMA defer_foreign_keys = ON")
-        db.execute("CREATE TEMP TABLE kept (id INTEGER PRIMARY KEY)")
-        for condition, values in chosen.where(), replace(chosen, set_aside=True).where():
-            db.execute(f"INSERT INTO kept SELECT id FROM event_states WHERE {condition}", values)
-        query = "SELECT id, recording_id, clip FROM event_states WHERE id IN kept"
-        kept = {row["id"]: row for row in db.execute(query)}
-        merged.chosen_events = len(kept)
-        merged.chosen_without_clip = sum(row["clip"] is None for row in kept.values())
-        # The verdict on an event that is left out would otherwise pass to its neighbour.
-        verdict_ids = [
-            verdict.id
-            for recording_id in {row["recording_id"] for row in kept.values()}
-            for event_id, history in verdict_histories(snapshot, recording_id).items()
-            if event_id in kept
-            for verdict in history
-        ]
-        db.execute(f"DELETE FROM verdicts WHERE id NOT {among()}", [json.dumps(verdict_ids)])
-        for statement in _CUT_DOWN:
-            db.execute(statement)
 
 
 def _merge_needs_of_a_zero(store: Store) -> None:
@@ -377,7 +317,7 @@ def _merge_recording(store: Store, their_id: int, merged: Merged) -> list[_Pair]
 
 def _recording(store: Store, schema: str, key: str, value: object) -> sqlite3.Row:
     row: sqlite3.Row = store.db.execute(
-        f"SELECT r.id, fingerprint, source, updated_at, coalesce(frames, {_EXTRACT - 1}) AS frames"
+        "SELECT r.id, fingerprint, source, updated_at, is_current, is_extract, frames"
         f" FROM {schema}.recordings AS r"
         f" LEFT JOIN {schema}.analyses ON recording_id = r.id AND is_current WHERE r.{key} = ?",
         [value],
@@ -385,8 +325,13 @@ def _recording(store: Store, schema: str, key: str, value: object) -> sqlite3.Ro
     return row
 
 
-def _standing(recording: sqlite3.Row) -> tuple[int, float]:
-    return recording["frames"], recording["updated_at"]
+def _standing(recording: sqlite3.Row) -> tuple[object, ...]:
+    return _extent(recording) if recording["is_current"] else (), recording["updated_at"]
+
+
+def _extent(analysis: sqlite3.Row) -> tuple[bool, int]:
+    """Rank an analysis by how much it covers. Any whole one outranks an extract."""
+    return not analysis["is_extract"], analysis["frames"]
 
 
 def _take_their_recording(store: Store, their_id: int) -> int:
@@ -424,7 +369,7 @@ def _merge_analysis(store: Store, recording_id: int, theirs: sqlite3.Row, they_w
     db = store.db
     key = [recording_id, theirs["model"], theirs["thresholds"], theirs["time_expansion"]]
     ours = db.execute(_OUR_ANALYSIS, key).fetchone()
-    they_are_part, we_are_part = (row and row["frames"] == _EXTRACT for row in (theirs, ours))
+    they_are_part, we_are_part = (row and row["is_extract"] for row in (theirs, ours))
     is_union = theirs["model"] == ADDED_BY_PERSON or (they_are_part and we_are_part)
     takes_theirs = ours is None or (not is_union and _gives_way(ours, theirs, they_win))
     values = dict(theirs) | {"recording": recording_id, "ours": ours and ours["id"]}
@@ -433,9 +378,9 @@ def _merge_analysis(store: Store, recording_id: int, theirs: sqlite3.Row, they_w
             f"""
             INSERT INTO main.analyses (id, recording_id, method_id, time_expansion, {_COVERAGE})
             VALUES (:ours, :recording, :our_method_id, :time_expansion,
-                    :frames, :checksum, :analysed_s, :deaf_s, :deafness)
-            ON CONFLICT (id) DO UPDATE SET (method_id, {_COVERAGE})
-                = (:our_method_id, :frames, :checksum, :analysed_s, :deaf_s, :deafness)
+                    {_THEIR_COVERAGE})
+            ON CONFLICT (id) DO UPDATE
+            SET (method_id, {_COVERAGE}) = (:our_method_id, {_THEIR_COVERAGE})
             RETURNING id
             """,
             values,
@@ -473,12 +418,11 @@ def _gives_way(ours: sqlite3.Row, theirs: sqlite3.Row, they_win: bool) -> bool:
 
     A station's last event may also have grown after its stretch had ended.
     """
-    if ours["frames"] == theirs["frames"] and ours["checksum"] != theirs["checksum"]:
+    if _extent(ours) != _extent(theirs):
+        return _extent(ours) < _extent(theirs)
+    if ours["checksum"] != theirs["checksum"]:
         return they_win
-    return (ours["frames"], round(ours["events_s"], 6)) < (
-        theirs["frames"],
-        round(theirs["events_s"], 6),
-    )
+    return bool(round(ours["events_s"], 6) < round(theirs["events_s"], 6))
 
 
 def _claim(row: sqlite3.Row) -> clips.Claim:

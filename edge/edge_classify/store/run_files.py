@@ -54,12 +54,6 @@ class TimedRunFile(NamedTuple):
     recording_id: int
 
 
-class LabelCount(NamedTuple):
-    label: str
-    events: int
-    files: int
-
-
 class RunFiles:
     """The list is a temporary table, so that memory does not grow with the archive."""
 
@@ -221,17 +215,6 @@ class RunFiles:
                 IN (SELECT fingerprint FROM recordings)
         """
         return int(self._db.execute(query).fetchone()[0])
-
-    def events_by_label(self, *, with_species: bool) -> list[LabelCount]:
-        """Count what the model found in the analysed files, whatever people have said of it."""
-        query = f"""
-            SELECT {"label" if with_species else "detected_as"},
-                   count(*), count(DISTINCT analysis_id)
-            FROM event_states
-            WHERE analysis_id IN (SELECT analysis_id FROM current_recordings WHERE {_ANALYSED})
-              AND NOT (faint OR false_alarm) GROUP BY 1
-        """
-        return list(self._store.records(LabelCount, query))
 
     def count_set_aside(self) -> int:
         query = f"""

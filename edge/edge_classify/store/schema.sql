@@ -94,11 +94,11 @@ CREATE TABLE analyses (
     method_id       INTEGER NOT NULL REFERENCES methods,
     time_expansion  INTEGER NOT NULL,
     frames          INTEGER NOT NULL,  -- How much audio there was to analyse. A file can grow.
-                                       -- It is -1 where `merge --label` took only some events.
     checksum        INTEGER NOT NULL,  -- Of a file's sound, which an editor can change.
     analysed_s      REAL NOT NULL,
     deaf_s          REAL,              -- The part of `analysed_s` not heard. NULL: not judged.
     deafness        TEXT,
+    is_extract      INTEGER NOT NULL DEFAULT 0,  -- It has only some events, and covers no sound.
     is_current      INTEGER NOT NULL DEFAULT 0,
     naming_model_id INTEGER REFERENCES naming_models,  -- The model whose names its events show.
     named_at        REAL NOT NULL DEFAULT 0,           -- A merge keeps the later choice of that.
@@ -387,8 +387,8 @@ CREATE VIEW placed_recordings AS
 SELECT r.id, fingerprint, bare_fingerprint, source, file, path,
        coalesce(problem, 'analysed') AS status,
        trim(reason || coalesce(' ' || caution, '') || coalesce(' ' || remedy, '')
-            || iif(frames = -1, ' Only some of its events were copied here.', '')) AS reason,
-       caution, remedy, frames IS -1 AS is_extract,
+            || iif(is_extract, ' Only some of its events were copied here.', '')) AS reason,
+       caution, remedy, is_extract IS TRUE AS is_extract,
        site, site_stated, excluded, provisional, recorder, device,
        start_time, site_time, night, p.doubtful_clock, timezone, clock_offset_s,
        p.latitude, p.longitude, size_bytes, modified_at,

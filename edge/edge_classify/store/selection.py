@@ -89,6 +89,9 @@ class Selection:
             sites=self.sites and _spelled("site", self.sites, known_sites(store), name_key),
         )
 
+    def has_site(self, site: str | None) -> bool:
+        return not self.sites or site in self.sites
+
     def covers(self, night: date | None) -> bool:
         if night is None:
             return not (self.first_night or self.last_night)

@@ -82,6 +82,12 @@ class _Scored(NamedTuple):
     judged_before_naming: bool
 
 
+class LabelCount(NamedTuple):
+    label: str
+    events: int
+    recordings: int
+
+
 class FileContents(NamedTuple):
     """One recording's events of one `final_label`, which is None for the rejected ones."""
 
@@ -200,13 +206,15 @@ def score_tallies(store: Store, selection: Selection) -> Iterator[ScoreTally]:
         yield from (tally for tally in both if tally.label in (selection.labels or [tally.label]))
 
 
-def label_counts(store: Store) -> dict[str, int]:
-    """Count what the current models found, by their labels, whatever people have said of it."""
-    query = (
-        "SELECT label, count(*) FROM event_states"
-        f" WHERE {_FOUND_BY_CURRENT_MODELS} AND NOT false_alarm GROUP BY label"
-    )
-    return dict(store.db.execute(query).fetchall())
+def label_counts(
+    store: Store, analysis_ids: Iterable[int | None], *, with_species: bool = True
+) -> list[LabelCount]:
+    """Count what these analyses found, by the models' labels, whatever people have said of it."""
+    query = f"""
+        SELECT {"label" if with_species else "detected_as"}, count(*), count(DISTINCT analysis_id)
+        FROM event_states WHERE analysis_id {among()} AND NOT (faint OR false_alarm) GROUP BY 1
+    """
+    return list(store.records(LabelCount, query, [json.dumps(list(analysis_ids))]))
 
 
 def count_events_of(store: Store, recording_id: int, condition: str = COUNTS) -> int:

@@ -77,7 +77,7 @@ class NightsToCheck:
         nights = [
             night
             for at in self.survey.events
-            if at.site in (selection.sites or [at.site]) and selection.covers(at.night)
+            if selection.has_site(at.site) and selection.covers(at.night)
             if (night := self.at(at, selection.labels))
         ]
         ranks = {x: min(map(self._rank_of, x)) for x in {night.labels for night in nights}}

@@ -176,7 +176,7 @@ def efforts(store: Store, selection: Selection) -> dict[SiteNight, Effort]:
     """Return the effort at each site on each night. Recordings at no site are under `NO_SITE`."""
 
     def is_selected(site: str, night: date | None) -> bool:
-        at_site = site != NO_SITE and site in (selection.sites or [site])
+        at_site = site != NO_SITE and selection.has_site(site)
         return at_site and not selection.file and selection.covers(night)
 
     found: dict[SiteNight, Effort] = defaultdict(Effort)

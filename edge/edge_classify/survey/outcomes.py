@@ -38,6 +38,7 @@ from edge_classify.store.survey_settings import (
 from edge_classify.store.totals import TalliedEvent, Tally, tallies
 from edge_classify.survey.effort import Effort, SiteNight, efforts
 from edge_classify.survey.nights import every_night, night_parts, nights_from, parse_night
+from edge_classify.survey.visits import site_visits
 from edge_classify.survey.zeros import Outcome as Outcome
 from edge_classify.survey.zeros import ZeroRule
 from edge_classify.wording import counted
@@ -317,10 +318,14 @@ class NightlyCount:
 
 
 def nightly_counts(store: Store, selection: Selection, survey: Survey) -> Iterator[NightlyCount]:
+    """Yield the nights that were asked for or, if none were, those of each site's visits."""
     asked, nights = nights_asked_for(selection), survey.nights_by_site()
+    visits = site_visits(planned_deployments(store), nights, selection)
     for site in table_sites(store, selection, survey):
         known = nights.get(site, [])
-        for night in [*(asked or every_night(known)), *([None] if None in known else [])]:
+        visited = {night for visit in visits.get(site, []) for night in visit.nights}
+        dated = asked or [night for night in every_night(known) if night in visited]
+        for night in [*dated, *([None] if None in known else [])]:
             for label in survey.labels:
                 yield _count(survey, site, night, label)
 

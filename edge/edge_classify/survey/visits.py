@@ -76,7 +76,7 @@ def site_visits(
     selection = selection or Selection()
     rows = defaultdict(list)
     for row in planned:
-        if row.site in (selection.sites or [row.site]):
+        if selection.has_site(row.site):
             rows[row.site or NO_SITE].append(row)
     earliest, latest = selection.first_night or date.min, selection.last_night or date.max
     visits = {}
