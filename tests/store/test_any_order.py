@@ -18,7 +18,16 @@ from hypothesis import strategies as st
 
 from tests.support.batch import DUSK, RATE, clips_on_disk, run, table
 from tests.support.species import voice
-from tests.support.user import Page, classify, export, merge, view, write_older_model, write_table
+from tests.support.user import (
+    Page,
+    classify,
+    export,
+    merge,
+    output,
+    view,
+    write_older_model,
+    write_table,
+)
 from tests.support.wavs import audiomoth_wav, save
 
 SEQUENCES = int(os.environ.get("EDGE_CLASSIFY_TEST_SEQUENCES", 0))
@@ -29,6 +38,7 @@ CARDS = {
     "south": ("24E1440500000002", ["High", "mouse"]),
     "later": ("24E1440500000001", ["Low"]),
 }
+USUAL_EFFORT_MIN = 5
 NAMES = {"bat": ["Noctule", "Serotine"], "small_mammal": ["Wood mouse", "Snow vole"]}
 
 
@@ -42,10 +52,17 @@ EITHER, VERDICTS = (False, True), ("first name", "second name", "rejected", "uns
 STEPS = st.one_of(
     step("classify", list(CARDS), (None, "Wood", "Barn"), EITHER),
     step(
-        "deployments", range(3), ("Wood", "Hedge"), ("2024-09-04", "2024-09-09"), ("", -3600, 86400)
+        "deployments",
+        range(3),
+        ("Wood", "Hedge"),
+        ("2024-09-04", "2024-09-09"),
+        ("", -28800, 86400),
     ),
     step("exclude", range(3), EITHER),
     step("thresholds", (0.65, 0.999, None)),
+    step("least_effort", (0, 0.01, 10)),
+    step("daytime", EITHER),
+    step("accept", (0, 0.95, None)),
     step("review", range(5), VERDICTS, EITHER),
     step("import_table", range(5), VERDICTS),
     step("learn_and_name", (0, 1)),
@@ -72,6 +89,20 @@ class Decision:
     name: str | None = None
 
 
+@dataclass(frozen=True)
+class Acceptance:
+    """The score from which these networks' small mammals count unchecked."""
+
+    number: int = field(default=0, compare=False)
+    score: float | None = None
+    networks: frozenset = frozenset()
+
+    def counts(self, event):
+        if event["verdict"] or event["group"] != "small_mammal":
+            return not event["verdict"]
+        return network_of(event) in self.networks and float(event["score"]) >= self.score
+
+
 @dataclass
 class Copy:
     """A results folder, and what must be in it."""
@@ -80,10 +111,16 @@ class Copy:
     files: set = field(default_factory=set)
     decisions: dict = field(default_factory=dict)
     threshold: tuple = (0, None)
+    accepted: Acceptance = field(default_factory=Acceptance)
+    least_effort_min: float = USUAL_EFFORT_MIN
+    daytime: bool = False
 
     def take(self, other):
         self.files |= other.files
         self.threshold = max(self.threshold, other.threshold, key=lambda each: each[0])
+        self.accepted = max(self.accepted, other.accepted, key=lambda each: each.number)
+        self.least_effort_min = max(self.least_effort_min, other.least_effort_min)
+        self.daytime &= other.daytime
         for file, decision in other.decisions.items():
             ours = self.decisions.get(file, decision)
             self.decisions[file] = max(ours, decision, key=lambda each: each.number)
@@ -110,11 +147,14 @@ def clips_of_events(out):
 
 
 def identity(event):
-    network = "older" if event["model"].startswith("older") else "newer"
-    return event["file"], event["offset_s"], event["detected_as"], network
+    return event["file"], event["offset_s"], event["detected_as"], network_of(event)
 
 
-def assert_exports_agree(out):
+def network_of(row):
+    return "older" if row["model"].startswith("older") else "newer"
+
+
+def assert_exports_agree(out, accepted):
     events = export(out)
     ids = sorted(row["event_id"] for row in events)
     assert len(set(ids)) == len(ids) == len(view(out, "judged_events"))
@@ -145,13 +185,22 @@ def assert_exports_agree(out):
         if mark == "1" and row["label"] in ("bat", "small_mammal", "insect")
     }
     decided = [
-        row for row in placed if row["verdict"] in ("confirmed", "relabelled") or _is_accepted(row)
+        row
+        for row in placed
+        if row["verdict"] in ("confirmed", "relabelled") or accepted.counts(row)
     ]
     assert ones == {(row["site"], row["night"], row["group"]) for row in decided}
 
 
-def _is_accepted(event):
-    return not event["verdict"] and event["group"] != "small_mammal"
+def assert_zeros_need(out, minutes, daytime):
+    when = "by day or night" if daytime else "in the dark"
+    assert f"A zero needs {minutes:g} min of listening {when}" in output("thresholds", "--out", out)
+    for row in export(out, "nightly"):
+        if row["outcome"] in ("not detected", "too little effort"):
+            listened_s = float(row["listened_s"])
+            is_enough = listened_s > 0 and listened_s >= 60 * minutes
+            assert (row["outcome"] == "not detected") == is_enough
+            assert listened_s == float(row["searched_s"]) or not daytime
 
 
 class Survey:
@@ -199,7 +248,8 @@ class Survey:
         if threshold := copy.threshold[1]:
             for row in view(copy.out, "current_recordings"):
                 assert json.loads(row["thresholds"])["small_mammal"] == threshold
-        assert_exports_agree(copy.out)
+        assert_exports_agree(copy.out, copy.accepted)
+        assert_zeros_need(copy.out, copy.least_effort_min, copy.daytime)
 
     def check_decisions(self, copy):
         """Each sound bears the newest verdict that this copy has been told of, and no other."""
@@ -256,8 +306,35 @@ class Survey:
         assert self.files_on(card) & counted == (self.files_on(card) if restore else set())
 
     def thresholds(self, side, score):
-        self.copies[side].threshold = self.next_number(), score
-        option = f"small_mammal={score}" if score else "--reset"
+        copy = self.copies[side]
+        if score != copy.threshold[1]:  # To state what already holds is no new decision.
+            copy.threshold = self.next_number(), score
+        if not score:
+            copy.least_effort_min, copy.daytime = USUAL_EFFORT_MIN, False
+            self.note_acceptance(copy, None)
+        self.change(side, f"small_mammal={score}" if score else "--reset")
+
+    def least_effort(self, side, minutes):
+        self.copies[side].least_effort_min = minutes
+        self.change(side, f"--min-effort={minutes}")
+
+    def daytime(self, side, daytime):
+        self.copies[side].daytime = daytime
+        self.change(side, "--daytime" if daytime else "--no-daytime")
+
+    def accept(self, side, score):
+        copy = self.copies[side]
+        if not view(copy.out, "current_recordings"):  # No model in use gives the label.
+            return
+        self.note_acceptance(copy, score)
+        self.change(side, f"--accept=small_mammal={'never' if score is None else score}")
+
+    def note_acceptance(self, copy, score):
+        networks = [] if score is None else map(network_of, table(copy.out, "recordings"))
+        if (new := Acceptance(self.next_number(), score, frozenset(networks))) != copy.accepted:
+            copy.accepted = new
+
+    def change(self, side, option):
         self.twice(side, lambda out: run("thresholds", option, "--out", out))
 
     def review(self, side, number, verdict, undone):
