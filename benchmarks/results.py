@@ -1,45 +1,108 @@
-"""A run that finds nothing new among a million events, and a busy card on a small disk.
+"""What every command and export costs on a small survey and on a large one.
 
-    python benchmarks/results.py [--small-disk FOLDER]
+    python benchmarks/results.py [--events N...] [--against CHECKOUT] [--small-disk FOLDER]
 
-The audio and the events are synthetic. FOLDER is to be on a disk with 200 MB free, such as one from
-`mount -t tmpfs -o size=200M tmpfs FOLDER`.
+The surveys are the synthetic ones of review.py, and each command is timed once, with its start-up.
+CHECKOUT holds release 0.2.0. That then builds the surveys, and runs some commands on its own copy.
+With FOLDER, it only classifies a busy card there. FOLDER is to be on a disk with 200 MB free, such
+as one from `mount -t tmpfs -o size=200M tmpfs FOLDER`.
 """
 
 import argparse
 import csv
+import os
 import shutil
 import sqlite3
+import subprocess
+import sys
 import tempfile
+from collections.abc import Iterator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 from speed import PROGRAM, measure, write_card
 
-from edge_classify.detect.events import Event
-from edge_classify.store.analyses import add_events, current_analyses
-from edge_classify.store.database import open_store
-from edge_classify.store.records import Detection
+from edge_classify.export.formats import FORMATS
 
-FILES, EVENTS = 240, 1_000_000
-LABELS = ("bat", "insect", "small_mammal")
+THIS_CHECKOUT = Path(__file__).resolve().parents[1]
+IMPORTED_ROWS = 60_000
+SOME_SOUNDS = ["--site", "site 3", "--label", "small_mammal", "--last-night", "2025-05-05"]
+PARTS = {"workbook": ["--site", "site 3"]} | dict.fromkeys(
+    ["clips", "figures", "calls"], SOME_SOUNDS
+)
+COMPARED = ("export csv", "export raven", "export nightly", "report", "classify", "import")
+BUILD = "import pathlib, review, sys; review.build(pathlib.Path(sys.argv[1]), int(sys.argv[2]))"
+
+# review.py gives all events one length and band, which would flatter whatever reuses a value.
+VARY_EVENTS = """
+    UPDATE events SET
+        offset_s = round(offset_s + id % 241 / 250.0, 3), duration_s = (id % 997 + 5) / 250.0,
+        stored_offset_s = round(offset_s + id % 241 / 250.0, 3),
+        stored_duration_s = (id % 997 + 5) / 250.0,
+        low_hz = round((id % 53 + 30) * 488.28, 1), high_hz = round((id % 107 + 90) * 488.28, 1),
+        peak_hz = round((id % 7 + 83) * 488.28, 1), calls = id % 37 + 1
+    WHERE id NOT IN (SELECT id FROM judged_events WHERE verdict IS NOT NULL)
+"""
+
+Command = tuple[str, list[object]]
 
 
-def nothing_new(scratch: Path) -> None:
-    card, out = write_card(scratch / "short", 250_000, [1] * FILES), scratch / "million"
-    measure(PROGRAM, card, "--out", out)
-    found = [
-        Detection(0, Event(LABELS[n % 3], 2 + n / 2, 0.4, 0.99, 40_000, 80_000))
-        for n in range(-(-EVENTS // FILES))
-    ]
-    with open_store(out) as store, store.transaction():
-        for analysis in current_analyses(store):
-            add_events(store, analysis.id, found)
-    cpu_s, wall_s, _ = measure(PROGRAM, card, "--out", out)
-    print(f"{len(events(out)):,} events in the card's {FILES} files")
-    print(f"  after a change: {wall_s:.1f} s ({cpu_s:.1f} s of CPU)")
-    cpu_s, wall_s, _ = min((measure(PROGRAM, card, "--out", out) for _ in range(3)), key=sum)
-    print(f"  nothing new: {wall_s:.2f} s ({cpu_s:.2f} s of CPU)")
+def build_survey(checkout: Path, out: Path, events: int) -> None:
+    paths = os.pathsep.join(str(checkout / name) for name in ("edge", "benchmarks"))
+    command = [sys.executable, "-P", "-c", BUILD, out, str(events)]
+    subprocess.run(command, env=os.environ | {"PYTHONPATH": paths}, check=True)
+    with closing(sqlite3.connect(out / "detections.sqlite")) as db, db:
+        db.execute(VARY_EVENTS)
+
+
+def commands(out: Path, card: Path) -> Iterator[Command]:
+    """Yield each command with its title. Each has to be run before the next is asked for."""
+    (scratch := out.with_name(f"{out.name}-files")).mkdir()
+    for name, offer in FORMATS.items():
+        options = ["--format", name, "--to", scratch / f"{name}{offer.suffix}"]
+        title = f"export {name}{', of a part' * (name in PARTS)}"
+        yield title, ["export", "--out", out, *options, *PARTS.get(name, [])]
+    yield "report", ["report", "--out", out]
+    yield "classify a card into a new folder", [card, "--out", scratch / "alone"]
+    yield "classify that card into the survey", [card, "--out", out]
+    yield "classify it again", [card, "--out", out]
+    table = scratch / "unedited.csv"
+    with (scratch / "csv.csv").open("rb") as exported:
+        table.write_bytes(b"".join(islice(exported, 1 + IMPORTED_ROWS)))
+    yield f"import up to {IMPORTED_ROWS:,} unedited rows", ["import", table, "--out", out]
+    yield "thresholds, changing one", ["thresholds", "small_mammal=0.6", "--out", out]
+    (sheet := scratch / "sheet.csv").write_text(f"site,recorder\nHedge,{3:016X}\n")
+    yield "deployments", ["deployments", sheet, "--out", out]
+    yield "exclude", ["exclude", "--site", "site 4", "--out", out]
+    (config := scratch / "no-clips.yaml").write_text("clips: {max_gb: 0}")
+    yield "merge, without clips", ["merge", out, "--out", scratch / "merged", "--config", config]
+
+
+def time_command(checkout: Path, title: str, arguments: list[object]) -> None:
+    cpu_s, wall_s, peak_mb = measure("env", f"PYTHONPATH={checkout / 'edge'}", PROGRAM, *arguments)
+    print(f"  {title}: {cpu_s:.1f} s of CPU, {wall_s:.1f} s, {peak_mb:.0f} MB", flush=True)
+
+
+def time_survey(scratch: Path, events: int, released: Path | None) -> None:
+    out, card = scratch / "survey", write_card(scratch / "card", 250_000, [60] * 5)
+    build_survey(released or THIS_CHECKOUT, out, events)
+    if released:
+        print(f"{events:,} events, with {released}")
+        theirs = shutil.copytree(out, scratch / "theirs", copy_function=link_clips)
+        for title, arguments in commands(theirs, card):
+            if title.startswith(COMPARED):
+                time_command(released, title, arguments)
+    print(f"{events:,} events")
+    if released:
+        time_command(THIS_CHECKOUT, "upgrading", ["export", "--out", out, "--format=deployments"])
+    for title, arguments in commands(out, card):
+        time_command(THIS_CHECKOUT, title, arguments)
+
+
+def link_clips(source: str, target: str) -> None:
+    """Copy a file. The survey's clips are links to one file, and would fill a disk as copies."""
+    (os.symlink if source.endswith(".wav") else shutil.copy)(source, target)
 
 
 def small_disk(scratch: Path, disk: Path) -> None:
@@ -64,9 +127,14 @@ def events(out: Path) -> list[str]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, nargs="+", default=[60_000, 1_000_000], metavar="N")
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
     parser.add_argument("--small-disk", type=Path, metavar="FOLDER")
-    disk = parser.parse_args().small_disk
-    with tempfile.TemporaryDirectory() as folder:
-        nothing_new(Path(folder))
-        if disk:
-            small_disk(Path(folder), disk)
+    asked = parser.parse_args()
+    if asked.small_disk:
+        with tempfile.TemporaryDirectory() as folder:
+            small_disk(Path(folder), asked.small_disk)
+    else:
+        for size in asked.events:
+            with tempfile.TemporaryDirectory() as folder:
+                time_survey(Path(folder), size, asked.against and asked.against.resolve())
