@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -27,7 +28,7 @@ _NAMES_SHOWN, _CHARACTERS_SHOWN = 20, 60
 _MAX_LINES_ABOVE_HEADER = 50
 _DELIMITERS = "\t;,|"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_SUSPECT_STARTS = (*_FORMULA_STARTS, "'")
+_SUSPECT_STARTS = {*_FORMULA_STARTS, "'"}
 _NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _NO_NAME = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"}
 _TYPOGRAPHY = str.maketrans("\xa0\u202f\u2212", "  -")  # Fixed spaces, and the minus sign.
@@ -72,7 +73,8 @@ class Row:
 
     def name(self, column: str | None) -> str:
         """Return the cell without spare spaces. What R writes for a missing value is empty."""
-        return "" if self.text(column) in _NO_NAME else " ".join(self.text(column).split())
+        text = self.text(column)
+        return "" if not text or text in _NO_NAME else " ".join(text.split())
 
     def number(self, column: str | None) -> float | None:
         text = self.text(column)
@@ -121,11 +123,9 @@ def column_key(heading: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", heading.casefold()))
 
 
-def safe_cell(value: object) -> object:
+def safe_cell(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if isinstance(value, str) and value.startswith(_SUSPECT_STARTS) and _is_formula(value):
-        return f"'{value}"
-    return value
+    return f"'{text}" if text[:1] in _SUSPECT_STARTS and _is_formula(text) else text
 
 
 def original_text(cell: str) -> str:
@@ -268,16 +268,18 @@ def _table_of(
     columns = [column_key(heading) for heading in headings]
     if twice := [column for column, count in Counter(columns).items() if column and count > 1]:
         raise UserError(f"{path}: two columns are called '{min(twice)}'. Rename or remove one.")
-    filled = (
-        (line, cells)
-        for line, cells in body
-        if any(cells) and [column_key(cell) for cell in cells[:2]] != columns[:2]
-    )
+    key_of = lru_cache(column_key)
+
+    def is_the_header(cells: list[str]) -> bool:
+        return key_of(cells[0]) == columns[0] and list(map(key_of, cells[:2])) == columns[:2]
+
+    filled = ((line, cells) for line, cells in body if any(cells) and not is_the_header(cells))
     lines = list(islice(filled, limits.rows + 1))
     if len(lines) > limits.rows:
         raise limits.error(path)
     # A worksheet's numbers come with a point, which says nothing of those that were typed as text.
-    mark = delimiter and _decimal_mark([cell for _, cells in lines for cell in cells], delimiter)
+    values = set(chain.from_iterable(cells for _, cells in lines))
+    mark = delimiter and _decimal_mark(values, delimiter)
     rows = []
     for line, cells in lines:
         rows.append(Row(path, line, dict(zip(columns, cells, strict=False)), mark))
@@ -322,7 +324,12 @@ def _tabbed_records(lines: Iterable[str], first_line: int) -> Iterator[tuple[int
 
 
 def _tidy(cells: list[str]) -> list[str]:
-    return [cell.translate(_TYPOGRAPHY).strip() for cell in cells]
+    return list(map(_tidy_cell, cells))
+
+
+@lru_cache(maxsize=4096)  # Equal cells then also share their memory.
+def _tidy_cell(cell: str) -> str:
+    return (cell if cell.isascii() else cell.translate(_TYPOGRAPHY)).strip()
 
 
 def _decimal_mark_of(cell: str) -> str | None:
@@ -333,7 +340,7 @@ def _decimal_mark_of(cell: str) -> str | None:
     return marks[-1] if marks and marks.count(marks[-1]) == 1 else None
 
 
-def _decimal_mark(cells: list[str], delimiter: str) -> str | None:
+def _decimal_mark(cells: Collection[str], delimiter: str) -> str | None:
     """Return the decimal mark of a text table, or None if nothing shows which it is."""
     shown = {mark for cell in cells if (mark := _decimal_mark_of(cell))}
     if len(shown) == 1:

@@ -1,8 +1,15 @@
+import csv
+import io
 from datetime import datetime
 from pathlib import Path
 
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge_classify.export.tables import write_csv
 from edge_classify.report.writing import refresh, render_report
 from edge_classify.store import verdicts
+from edge_classify.user_table import original_text
 from tests.support.surveys import call, export, exported, file_of, record
 
 
@@ -38,3 +45,11 @@ def test_kaleidoscope_puts_a_doubtful_clock_in_no_night(store):
     record(store, [call()], datetime(1970, 1, 1, 0, 5))
     [row] = exported(store.folder, "--format", "kaleidoscope")
     assert (row["DATE"], row["NIGHT"]) == ("1970-01-01", "")
+
+
+@given(st.lists(st.text("a ,;'\"\r\n\t=-é"), min_size=2, max_size=5))
+def test_any_text_comes_back_from_a_csv_file_as_it_was(texts):
+    write_csv(table := io.StringIO(newline=""), texts, [[1, 1.0, None, *texts]])
+    headings, row = csv.reader(io.StringIO(table.getvalue(), newline=""))
+    assert row[:3] == ["1", "1.0", ""]
+    assert list(map(original_text, headings)) == list(map(original_text, row[3:])) == texts

@@ -7,7 +7,7 @@ from edge_classify.report.charts import activity_by_visit
 from edge_classify.report.recorder_use import RecordingTotals
 from edge_classify.store import verdicts
 from edge_classify.store.selection import Selection, selected_recordings
-from edge_classify.store.totals import HourlyCounter, tallies
+from edge_classify.store.totals import HourlyCounter
 from edge_classify.survey.visits import Visit
 from tests.support.reports import report, words
 from tests.support.surveys import DUSK, analyse, call, file_of, record
@@ -22,8 +22,7 @@ def activity(store):
         selected_recordings(store, Selection()),
     )
     noted = RecordingTotals().add_and_pass_on(recordings, Selection())
-    counter = HourlyCounter(store)
-    list(counter.add_and_pass_on(tallies(store, Selection())))
+    counter = HourlyCounter(store, Selection())
     return activity_by_visit(counter, noted, {"hedge": [visit]})[visit]
 
 

@@ -38,7 +38,7 @@ def write_darwin_core(
                 remarks[_UNVERIFIED + hint(" Leave them out with --verdict verified.")] += 1
             if not terms["taxonID"]:
                 without_id.add(occurrence.taxon.name)
-            yield [terms.get(column) for column in _COLUMNS]
+            yield list(map(terms.get, _COLUMNS))
 
     write_csv(stream, _COLUMNS, rows())
     return remarks.lines() + _missing_terms(publishing, without_id)

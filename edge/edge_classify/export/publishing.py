@@ -114,6 +114,8 @@ class Publishing:
 
     def taxon_id(self, occurrence: Occurrence) -> str:
         """Return the key that the user gave for the taxon, or for a verified event's own name."""
+        if not self.taxon_ids:
+            return ""
         event = occurrence.event
         names = [occurrence.taxon.name, *[event.shown_label] * event.verified]
         return next(filter(None, (self.taxon_ids.get(label_key(name)) for name in names)), "")

@@ -6,7 +6,7 @@ file's times and frequencies are those of its slowed sound.
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import accumulate
+from itertools import accumulate, count
 from pathlib import Path, PurePath
 from typing import NamedTuple, TextIO, TypeVar
 
@@ -95,11 +95,7 @@ class BoxedFiles:
 
 def write_raven(store: Store, selection: Selection, stream: TextIO) -> list[str]:
     files = BoxedFiles(store, selection)
-    rows = (
-        [number, *row]
-        for number, row in enumerate(_raven_rows(files, *_sequence(store, selection)), start=1)
-    )
-    write_tabbed(stream, RAVEN_COLUMNS, rows)
+    write_tabbed(stream, RAVEN_COLUMNS, _raven_rows(files, *_sequence(store, selection)))
     paths = (recording.path or "" for recording in selected_recordings(store, selection))
     misspelt = sum(on_one_line(path) != path for path in paths)
     return files.notes + [_MISSPELT_PATHS.format(misspelt)] * bool(misspelt)
@@ -132,7 +128,7 @@ def write_audacity_folder(store: Store, selection: Selection, folder: Path) -> l
 
 
 def _stored_box(event: EventRow) -> EventBox:
-    low_hz, high_hz = (hz / event.time_expansion for hz in (event.low_hz, event.high_hz))
+    low_hz, high_hz = event.low_hz / event.time_expansion, event.high_hz / event.time_expansion
     start_s, duration_s = event.stored_offset_s, event.stored_duration_s
     return EventBox(event.channel, start_s, duration_s, low_hz, high_hz, event)
 
@@ -170,16 +166,18 @@ def starts_in_raven_s(lengths_s: Mapping[_Path, float]) -> dict[_Path, float]:
 def _raven_rows(
     files: BoxedFiles, begins_s: dict[PurePath, float], end_s: float
 ) -> Iterator[list[object]]:
+    numbers = count(1)
     for file in files:
         if (elapsed_s := begins_s.get(file.path)) is None:  # Live events' clips follow the files.
             elapsed_s, end_s = end_s, end_s + file.duration_s
+        path, name = str(file.path), file.path.name
         for box in file.boxes:
             begin_s, event = elapsed_s + box.start_s, box.event
             yield [
-                *("Spectrogram 1", box.channel + 1),
+                *(next(numbers), "Spectrogram 1", box.channel + 1),
                 *(round(begin_s, 6), round(begin_s + box.duration_s, 6)),
                 *(round(box.low_hz, 1), round(box.high_hz, 1)),
-                *(str(file.path), file.path.name, round(box.start_s, 6)),
+                *(path, name, round(box.start_s, 6)),
                 *(box.label, event.label_score, event.verdict or UNVERIFIED),
                 *(event.site, event.start_time, event.event_id),
                 *(event.reviewer, event.note, event.added, event.revision),

@@ -4,16 +4,17 @@ The tables here list what is stored: detections.csv, recordings.csv, the deploym
 Kaleidoscope's id.csv.
 """
 
-import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import chain
-from operator import attrgetter
+from operator import itemgetter
 from pathlib import PurePath
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
 from edge_classify.store.connection import Store
 from edge_classify.store.deployments import planned_deployments
@@ -27,12 +28,13 @@ from edge_classify.store.selection import (
     selected_events,
 )
 from edge_classify.store.suggestions import has_suggestions, suggestions_in
-from edge_classify.store.totals import count_events_of
+from edge_classify.store.totals import tallies
 from edge_classify.survey.nights import parse_night
 from edge_classify.survey.sheet import sheet_table
 from edge_classify.user_table import safe_cell
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,9})(\.[0-9]{1,6})?")
+_MOST_REMEMBERED = 20_000
 _TAB_OR_LINE_BREAK = re.compile("[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
 
 DETECTION_COLUMNS = (
@@ -56,51 +58,77 @@ KALEIDOSCOPE_COLUMNS = [
     *("AUTO ID*", "Fmax", "Fmin", "MANUAL ID", "SCORE", "SITE", "NIGHT", "EVENT_ID"),
     *("PULSES", "VERDICT", "REVIEWER", "NOTE", "ADDED", "REVISION"),
 ]
+_HALF_DAY = timedelta(hours=12)
 _MANUAL_IDS = {None: "", "unsure": "", "rejected": "Noise"}
 
 
 def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    # Before Python 3.11.9, a cell is quoted for a carriage return only if rows end in one.
-    writer = csv.writer(_WithoutCarriageReturn(stream), lineterminator="\r\n")
-    writer.writerow(map(safe_cell, columns))
-    writer.writerows(map(safe_cell, row) for row in rows)
-
-
-class _WithoutCarriageReturn(NamedTuple):
-    """A stream for `csv.writer` that ends each row in a line feed alone."""
-
-    stream: TextIO
-
-    def write(self, row: str) -> None:
-        self.stream.write(f"{row[:-2]}\n")
+    _write_table(stream, chain([columns], rows), ",", _csv_text)
 
 
 def write_tabbed(stream: TextIO, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Write a line for each row. Raven knows no quoting, so tabs and line breaks become spaces."""
-    for row in chain([columns], rows):
-        stream.write("\t".join(map(_tabbed_cell, row)) + "\n")
+    _write_table(stream, chain([columns], rows), "\t", _tabbed_text)
 
 
 def on_one_line(text: str) -> str:
     """Put a space in place of each tab and line break."""
-    return _TAB_OR_LINE_BREAK.sub(" ", text)
+    return text if text.isprintable() else _TAB_OR_LINE_BREAK.sub(" ", text)
 
 
-def _tabbed_cell(value: object) -> str:
+class _Memo(dict[Any, Any]):
+    """A function's results by argument. To look one up takes a third of `lru_cache`'s time."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function = function
+
+    def __missing__(self, argument: Any) -> Any:
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        self[argument] = result = self._function(argument)
+        return result
+
+
+def _remembering(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return _Memo(function).__getitem__
+
+
+def _write_table(
+    stream: TextIO, rows: Iterable[Iterable[object]], separator: str, escape: Callable[[str], str]
+) -> None:
+    """Most texts come again and again, so this takes half the time of `csv.writer`."""
+    escaped = _remembering(escape)
+    for row in rows:
+        cells = ["" if x is None else escaped(x) if isinstance(x, str) else str(x) for x in row]
+        stream.write(separator.join(cells) + "\n")
+
+
+def _csv_text(value: object) -> str:
     if not isinstance(value, str):
         return "" if value is None else str(value)
-    text = on_one_line(str(safe_cell(value)))
-    # A spreadsheet would take an opening quotation mark for the start of a quoted cell.
-    return '"{}"'.format(text.replace('"', '""')) if text.startswith('"') else text
+    text = safe_cell(value)
+    return _quoted(text) if "," in text or '"' in text or "\n" in text or "\r" in text else text
+
+
+def _tabbed_text(value: str) -> str:
+    """A spreadsheet would take an opening quotation mark for the start of a quoted cell."""
+    text = on_one_line(safe_cell(value))
+    return _quoted(text) if text.startswith('"') else text
+
+
+def _quoted(text: str) -> str:
+    return '"{}"'.format(text.replace('"', '""'))
 
 
 def write_detections(store: Store, selection: Selection, stream: TextIO) -> list[str]:
-    write_csv(stream, DETECTION_COLUMNS, detection_rows(store, selection))
+    write_csv(stream, DETECTION_COLUMNS, [])
+    for rows in _detection_rows(store, selection, _csv_text):
+        stream.write("".join([f"{line}\n" for line in map(",".join, rows)]))
     return []
 
 
-def detection_rows(store: Store, selection: Selection) -> Iterator[list[object]]:
-    return _detection_cells(store, listed_events(store, selection))
+def detection_rows(store: Store, selection: Selection) -> Iterator[Sequence[object]]:
+    return chain.from_iterable(_detection_rows(store, selection, lambda value: value))
 
 
 def write_recordings(store: Store, stream: TextIO) -> None:
@@ -118,25 +146,79 @@ def recording_rows(store: Store, selection: Selection) -> Iterator[list[object]]
             yield list(map(row.get, RECORDING_COLUMNS))
 
 
-def _detection_cells(store: Store, events: Iterable[EventRow]) -> Iterator[list[object]]:
-    groups, any_suggested = read_groups(store), has_suggestions(store)
-    suggested_in = lru_cache(64)(partial(suggestions_in, store))
-    at, night = DETECTION_COLUMNS.index("group"), DETECTION_COLUMNS.index("night")
-    stored_cells = attrgetter(*DETECTION_COLUMNS[:at], *DETECTION_COLUMNS[at + 1 : -1])
-    for event in events:
-        cells = list(stored_cells(event))
-        cells.insert(at, groups.of(event.final_label or event.label))
-        suggested = suggested_in(event.recording_id).get(event.id, ()) if any_suggested else ()
-        cells.append("; ".join(map(str, suggested)))
-        if event.doubtful_clock:
-            cells[night] = None
-        yield cells
+def _detection_rows(
+    store: Store, selection: Selection, make_cell: Callable[[Any], Any]
+) -> Iterator[Iterable[tuple[Any, ...]]]:
+    """Yield some rows at a time, by site, time and file. A row waits until none can come before it.
+
+    There may be a million rows, so a value's cell is made only once. Floats are kept apart from
+    other values, as 1.0 would be taken for 1.
+    """
+    cell, real, group_of = (
+        _remembering(make_cell),
+        _remembering(make_cell),
+        _remembering(read_groups(store).of),
+    )
+    any_suggested, place = has_suggestions(store), itemgetter(0)
+    waiting: list[tuple[tuple[str, ...], tuple[Any, ...]]] = []
+    for recording, events in listed_events(store, selection):
+        site, file, fingerprint = recording.site, recording.file, recording.fingerprint
+        first_second = (recording.start_time or "")[:19]
+        ready = bisect_left(waiting, (site, first_second, file, fingerprint), key=place)
+        yield map(itemgetter(1), waiting[:ready])
+        del waiting[:ready]
+
+        own = cell(file), cell(site), cell(recording.recorder), cell(recording.path)
+        file_cell, site_cell, recorder, path = own
+        latitude, longitude = real(recording.latitude), real(recording.longitude)
+        suggested = suggestions_in(store, recording.id) if any_suggested else {}
+        suggestions = {each: "; ".join(map(str, names)) for each, names in suggested.items()}
+        is_doubtful = recording.doubtful_clock
+        for event in events:
+            row = (
+                file_cell,
+                cell(event.channel),
+                site_cell,
+                recorder,
+                event.start_time or cell(None),
+                cell(None if is_doubtful else event.night),
+                real(event.offset_s),
+                real(event.duration_s),
+                cell(event.label),
+                real(event.score),
+                real(event.low_hz),
+                real(event.high_hz),
+                cell(event.verdict),
+                cell(event.model),
+                cell(event.final_label),
+                cell(is_doubtful),
+                cell(event.clip),
+                path,
+                event.public_id,
+                cell(group_of(event.final_label or event.label)),
+                latitude,
+                longitude,
+                cell(event.calls),
+                real(event.peak_hz),
+                cell(event.reviewer),
+                cell(event.note),
+                cell(event.added),
+                cell(event.revision),
+                real(event.name_score),
+                cell(suggestions.get(event.id, "")),
+            )
+            waiting.append(((site, event.start_time or "", file, fingerprint), row))
+        waiting.sort(key=place)
+    yield map(itemgetter(1), waiting)
 
 
 def _recording_rows(store: Store) -> Iterator[dict[str, Any]]:
     """Give no count to a recording that was not analysed, nor a count or length to a duplicate."""
+    events = Counter[int]()
+    for tally in tallies(store, Selection()):
+        events[tally.recording_id] += tally.events
     for recording in listed_recordings(store):
-        detections = count_events_of(store, recording.id) if recording.analysis_id else None
+        detections = events[recording.id] if recording.analysis_id else None
         yield recording._asdict() | {"night": recording.trusted_night, "detections": detections}
     for copy in listed_copies(store):
         night = None if copy.doubtful_clock else copy.night
@@ -173,15 +255,21 @@ def write_kaleidoscope(store: Store, selection: Selection, stream: TextIO) -> li
 
 def _place_cells(store: Store, event: EventRow) -> list[object]:
     """Return the cells from INDIR to DURATION. A live event is placed in its clip."""
-    channel, offset_s = event.channel, event.stored_offset_s
-    path, below = PurePath(event.path or event.file), PurePath(event.file).parent.parts
     if event.clip and not event.path:
-        channel, offset_s = 0, round(event.offset_s - event.clip_offset_s, 6)
-        path, below = store.folder.resolve() / event.clip, PurePath(event.clip).parent.parts
-    folders = path.parent.parts
+        offset_s = round(event.offset_s - event.clip_offset_s, 6)
+        place = _folders_and_name(str(store.folder.resolve() / event.clip), event.clip)
+        return [*place, 0, offset_s, event.stored_duration_s]
+    place = _folders_and_name(event.path or event.file, event.file)
+    return [*place, event.channel, event.stored_offset_s, event.stored_duration_s]
+
+
+@lru_cache(maxsize=1)
+def _folders_and_name(path: str, file: str) -> tuple[str, str, str]:
+    """Part a path into the folder that was given, the folders below that, and the file's name."""
+    folders, below = PurePath(path).parent.parts, PurePath(file).parent.parts
     top = len(folders) - len(below) if folders[-len(below) :] == below else len(folders)
     indir, folder = (str(PurePath(*p)) if p else "" for p in (folders[:top], folders[top:]))
-    return [indir, folder, path.name, channel, offset_s, event.stored_duration_s]
+    return indir, folder, PurePath(path).name
 
 
 def _time_cells(event: EventRow) -> list[object]:
@@ -189,8 +277,8 @@ def _time_cells(event: EventRow) -> list[object]:
         return [""] * 6
     return [
         cell
-        for shifted in (time, time - timedelta(hours=12))
-        for cell in (shifted.date().isoformat(), f"{shifted:%H:%M:%S}", shifted.hour)
+        for shifted in (time, time - _HALF_DAY)
+        for cell in (shifted.date(), shifted.time().isoformat("seconds"), shifted.hour)
     ]
 
 

@@ -79,7 +79,7 @@ def _edits(
     """Return an edit for each event that has one. Raven repeats a row for each of its views."""
     spellings, histories = Spellings(store), lru_cache(64)(partial(verdict_histories, store))
     by_event: dict[int, list[tuple[EventRow, int, Edit]]] = defaultdict(list)
-    starts: dict[int, set[tuple[str, ...]]] = defaultdict(set)
+    rows_of: dict[int, list[EditedRow]] = defaultdict(list)
     unedited: set[int] = set()
     for row in rows:
         line = row.source.line
@@ -95,7 +95,7 @@ def _edits(
             continue
         if edit.opinion and edit.opinion.name and edit.opinion.name not in spellings.known:
             spellings.known.insert(0, edit.opinion.name)
-        starts[event.id].add(row.start_as_written)
+        rows_of[event.id].append(row)
         if edit.opinion or edit.note:
             by_event[event.id].append((event, line, edit))
         else:
@@ -103,9 +103,10 @@ def _edits(
 
     agreed = []
     for event_id, found in by_event.items():
+        starts = {row.start_as_written for row in rows_of[event_id]}
         if len({edit for *_, edit in found}) > 1:
             tally.unclear += [(line, _CONTRADICTED) for _, line, _ in found]
-        elif event_id in unedited and len(starts[event_id]) > 1:  # A copied row, or a single call.
+        elif event_id in unedited and len(starts) > 1:  # A copied row, or a single call.
             tally.unclear += [(line, _ONLY_A_PART) for _, line, _ in found]
         else:
             agreed.append(found[0])

@@ -6,6 +6,7 @@ says nothing, however old it is, and an edit is known to be stale if a newer ver
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from edge_classify.importing.table import EditedRow, Unclear
 from edge_classify.names import (
@@ -54,8 +55,7 @@ class Opinion:
         return "confirmed" if self.name == model_label else f"relabelled {self.name}"
 
 
-@dataclass(frozen=True, slots=True)
-class Edit:
+class Edit(NamedTuple):
     """None is what the row leaves as it was. A stale edit was made without seeing a newer one."""
 
     opinion: Opinion | None
@@ -88,7 +88,7 @@ def find_edit(
     row: EditedRow, event: EventRow, history: list[Verdict], spellings: Spellings
 ) -> Edit:
     model_label = _label_as_exported(row, event, spellings)
-    if row.source.text("label") and label_key(row.model_label) != label_key(model_label):
+    if row.source.text("label") and not _is_same(row.model_label, model_label):
         raise Unclear("Its label is not the model's. A new name goes under final_label.")
     old_verdict, opinion_is_stale = _as_exported("v", row, event, history)
     old_note, note_is_stale = _as_exported("n", row, event, history)
@@ -111,10 +111,14 @@ def find_edit(
 def _label_as_exported(row: EditedRow, event: EventRow, spellings: Spellings) -> str:
     """A learned model may have named the event, or named it anew, since the row was written."""
     if row.revision is None:
-        written = label_key(row.model_label or row.name or "")
-        return event.detected_as if written == label_key(event.detected_as) else event.label
+        written = row.model_label or row.name or ""
+        return event.detected_as if _is_same(written, event.detected_as) else event.label
     _, species = _stamps_and_species(row.revision)
     return spellings.of(species) if species else event.detected_as
+
+
+def _is_same(name: str, other: str) -> bool:
+    return name == other or label_key(name) == label_key(other)
 
 
 def _stamps_and_species(revision: str | None) -> tuple[str, str]:
@@ -122,12 +126,16 @@ def _stamps_and_species(revision: str | None) -> tuple[str, str]:
     return stamps.lower(), species
 
 
+def _stamp(letter: str, revision: str | None) -> str:
+    found = revision and re.search(rf"{letter}\d+", _stamps_and_species(revision)[0])
+    return found[0] if found else ""
+
+
 def _as_exported(
     letter: str, row: EditedRow, event: EventRow, history: list[Verdict]
 ) -> tuple[Verdict | None, bool]:
     """The verdict (`v`) or note (`n`) that the row was written with, and whether one is newer."""
-    stamps = (_stamps_and_species(each)[0] for each in (row.revision, event.revision))
-    exported, current = (re.findall(rf"{letter}\d+|$", each)[0] for each in stamps)
+    exported, current = _stamp(letter, row.revision), _stamp(letter, event.revision)
     earlier = {said.stamp: said for said in history if said.stamp.startswith(letter)}
     if row.revision is None or (exported and exported not in earlier):
         return None, bool(earlier)  # There is no telling what the person saw.
@@ -140,7 +148,7 @@ def _changed_opinion(
     verdict = _written_verdict(row.verdict)
     old_verdict, old_name = (old.kind, old.name and spellings.of(old.name)) if old else (None, None)
     if old_name:  # The event may have been given another label since the row was written.
-        old_verdict = "confirmed" if label_key(old_name) == label_key(model_label) else "relabelled"
+        old_verdict = "confirmed" if _is_same(old_name, model_label) else "relabelled"
     if old_verdict == "rejected":
         exported_name = NOISE
     else:
@@ -149,7 +157,7 @@ def _changed_opinion(
     # A Raven table writes a rejection as "rejected bat".
     is_still_rejected = old_verdict == verdict_kind(name) == "rejected"
 
-    is_new_name = label_key(name) != label_key(exported_name) and not is_still_rejected
+    is_new_name = not (_is_same(name, exported_name) or is_still_rejected)
     if name and (is_new_name or (old_name and spellings.is_correction(name))):
         named = _named(name, model_label, spellings)
         if verdict in (old_verdict, None) or _agrees(verdict, named):

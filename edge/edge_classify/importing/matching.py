@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import TypeVar
 
 from edge_classify.export.tables import on_one_line
@@ -18,13 +18,14 @@ from edge_classify.store.records import EventRow, RecordingRow
 from edge_classify.store.selection import (
     Selection,
     events_of_recording,
-    find_event,
+    find_events,
     ids_by_public_id,
     selected_recordings,
 )
 from edge_classify.wording import hint
 
 _ROUNDING_S = 0.006  # A spreadsheet may save only two decimals.
+_READ_AHEAD = 1000
 _T = TypeVar("_T")
 
 
@@ -62,13 +63,17 @@ class Matcher:
         wanted = {row.event_id for row in rows} - {""}
         self._by_id = ids_by_public_id(store, wanted) if wanted else {}
         self._with_own_row = set(self._by_id.values())
+        self._unread = filter(None, (self._by_id.get(row.event_id) for row in rows))
+        self._read: dict[int, EventRow] = {}
 
     def event_for(self, row: EditedRow) -> EventRow:
         if not row.event_id:
             return self._event_at(row, row.place)
         if row.event_id not in self._by_id:
             raise Unclear("These results hold no event with its event_id.")
-        return find_event(self._store, self._by_id[row.event_id])
+        if (event_id := self._by_id[row.event_id]) not in self._read:
+            self._read = find_events(self._store, [event_id, *islice(self._unread, _READ_AHEAD)])
+        return self._read[event_id]
 
     def _event_at(self, row: EditedRow, place: RowPlace) -> EventRow:
         """The event with the row's own times, or else the only one that lies mostly within them."""

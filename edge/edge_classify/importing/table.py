@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from edge_classify.errors import UserError
 from edge_classify.export.raven import RAVEN_COLUMNS
@@ -42,8 +43,7 @@ class RowPlace:
     high_hz: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class EditedRow:
+class EditedRow(NamedTuple):
     """Empty text is an empty cell. `name` and `revision` are None if there is no such column."""
 
     source: Row
@@ -79,7 +79,8 @@ class EditedRow:
 
 def read_edited_rows(table: Table) -> tuple[list[EditedRow], list[str]]:
     """Return the rows, and the columns that someone added and filled in, which cannot be read."""
-    filled = [column for column in table.columns if any(row.name(column) for row in table.rows)]
+    in_question = (x for x in table.columns if x in _NAME_COLUMNS or x not in _KNOWN_COLUMNS)
+    filled = [column for column in in_question if any(row.name(column) for row in table.rows)]
     named = [column for column in _NAME_COLUMNS if column in filled]
     if len(named) > 1:
         raise UserError(
@@ -100,7 +101,7 @@ def is_our_table(columns: Collection[str]) -> bool:
 
 def _edited(table: Table, row: Row, name_column: str | None) -> EditedRow:
     def text(column: str | None) -> str:
-        return original_text(row.name(column))
+        return original_text(row.name(column)) if row.cells.get(column or "") else ""
 
     return EditedRow(
         source=row,

@@ -3,6 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -35,25 +36,20 @@ class BestEvents:
     Each is from another recording or night.
     """
 
-    def __init__(self) -> None:
-        self._best: dict[tuple[str, str], list[tuple[bool, float, int]]] = defaultdict(list)
-
-    def rank_and_pass_on(self, tallies: Iterable[Tally]) -> Iterator[Tally]:
-        """Pass the tallies on, so that one reading of the events serves both purposes."""
+    def __init__(self, tallies: Iterable[Tally]) -> None:
+        self._found: dict[tuple[str, str], list[tuple[bool, float, int]]] = defaultdict(list)
+        key_of = cache(label_key)
         for tally in tallies:
-            is_verified = tally.verdict in VERIFIED
-            if label := tally.final_label if is_verified else tally.accepted_as:
-                heap = self._best[tally.site, label_key(label)]
-                keep = heapq.heappush if len(heap) < _CANDIDATES else heapq.heappushpop
-                keep(heap, (is_verified, tally.best_score, tally.best_event_id))
-            yield tally
+            if label := tally.counts_as:
+                rank = tally.verdict in VERIFIED, tally.best_score, tally.best_event_id
+                self._found[tally.site, key_of(label)].append(rank)
 
     def of_site(self, store: Store, site: SiteResults, groups: Groups) -> list[PicturedEvent]:
         """Return an event or two for each label found at the site, with small mammals first."""
         examples = []
         for label in site.labels:
-            best = self._best[site.name, label_key(label)]
-            ranked = [each for *_, each in sorted(best, reverse=True)]
+            best = heapq.nlargest(_CANDIDATES, self._found[site.name, label_key(label)])
+            ranked = [event_id for *_, event_id in best]
             wanted = _PICTURES_OF_A_SMALL_MAMMAL if groups.of(label) == SMALL_MAMMAL else 1
             drawn = list(islice(_drawn(store, label, ranked), wanted))
             examples += drawn or [

@@ -51,7 +51,7 @@ def activity_by_visit(
     recordings: Iterable[SelectedRecording],
     visits: Mapping[str, list[Visit]],
 ) -> dict[Visit, Activity]:
-    """Add up each visit's hours. `counter` must have noted the tallies of these recordings."""
+    """Add up each visit's hours."""
     found: dict[Visit, Activity] = defaultdict(Activity)
     for recording, parts in recordings:
         for part in parts if recording.duration_s else ():

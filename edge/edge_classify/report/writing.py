@@ -95,10 +95,9 @@ class _Report:
     """All that a report is made from. Make it and use it within one snapshot of the store."""
 
     def __init__(self, store: Store, selection: Selection, least_effort_s: float | None) -> None:
-        self._store, self._selection, self._examples = store, selection, BestEvents()
-        counter = HourlyCounter(store)
-        counts = counter.add_and_pass_on(self._examples.rank_and_pass_on(tallies(store, selection)))
-        self._survey = survey = Survey(store, selection, least_effort_s, counts)
+        self._store, self._selection = store, selection
+        self._examples = BestEvents(tallies(store, selection))
+        self._survey = survey = Survey(store, selection, least_effort_s)
         outcomes = VisitOutcomes(store, survey)
         planned, visits, self._clocks = outcomes.planned, outcomes.visits, outcomes.clocks
         names = {*table_sites(store, selection, survey), *selection.sites}
@@ -109,7 +108,7 @@ class _Report:
             selection, planned, visits, survey.efforts, recordings, self._clocks, at_no_site
         )
         self._activity = activity_by_visit(
-            counter,
+            HourlyCounter(store, selection),
             recordings.add_and_pass_on(selected_recordings(store, selection), selection),
             visits,
         )

@@ -27,20 +27,6 @@ _ANALYSES = """
     FROM analyses AS a JOIN methods ON methods.id = method_id
     LEFT JOIN naming_models AS namer ON namer.id = naming_model_id
 """
-_SAVE_EVENT = """
-    INSERT INTO events VALUES (
-        :id, :analysis_id, :channel, :offset_s, :duration_s, :stored_offset_s, :stored_duration_s,
-        :label, :score, :faint, :low_hz, :high_hz, :calls, :peak_hz
-    )
-    ON CONFLICT (id) DO UPDATE SET (
-        analysis_id, offset_s, duration_s, stored_offset_s, stored_duration_s,
-        label, score, faint, low_hz, high_hz, calls, peak_hz
-    ) = (
-        :analysis_id, :offset_s, :duration_s, :stored_offset_s, :stored_duration_s,
-        :label, :score, :faint, :low_hz, :high_hz, :calls, :peak_hz
-    )
-    RETURNING id
-"""
 
 
 class EventToName(NamedTuple):
@@ -315,10 +301,17 @@ def _save_event(
     event_id: int | None = None,
 ) -> int:
     event = detection.event
+    [fingerprint] = store.db.execute(
+        "SELECT fingerprint FROM analyses AS a JOIN recordings AS r ON r.id = recording_id"
+        " WHERE a.id = ?",
+        [analysis_id],
+    ).fetchone()
     stored_s = stored_time_s(event.offset_s)
     stored_end_s = stored_time_s(event.offset_s + event.duration_s)
     columns = {
-        "id": event_id,
+        "public_id": public_event_id(
+            fingerprint, detection.channel, float(event.offset_s), event.detected_as
+        ),
         "analysis_id": analysis_id,
         "channel": detection.channel,
         "offset_s": event.offset_s,
@@ -333,7 +326,12 @@ def _save_event(
         "calls": event.calls,
         "peak_hz": event.peak_hz,
     }
-    [(saved_id,)] = store.db.execute(_SAVE_EVENT, columns).fetchall()
+    names, values = ", ".join(columns), f":{', :'.join(columns)}"
+    [(saved_id,)] = store.db.execute(
+        f"INSERT INTO events (id, {names}) VALUES (:id, {values})"
+        f" ON CONFLICT (id) DO UPDATE SET ({names}) = ({values}) RETURNING id",
+        columns | {"id": event_id},
+    ).fetchall()
     if event.named_from or event.false_alarm:
         species = event.label if event.named_from else None
         store.db.execute(

@@ -1,17 +1,19 @@
 """An open results folder: its transactions, and queries that return typed records."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import partial, wraps
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 DATABASE_NAME = "detections.sqlite"
 LOG_BYTES = 4_000_000
 
 Values = Sequence[Any] | Mapping[str, Any]
+_Asked = TypeVar("_Asked", bound=Hashable)
+_Answer = TypeVar("_Answer")
 _Record = TypeVar("_Record", bound=NamedTuple)
 
 
@@ -22,15 +24,19 @@ class Store:
     folder: Path
     db: sqlite3.Connection
     read_only: bool = False
+    remembered: dict[Hashable, tuple[int, Any]] = field(default_factory=dict, compare=False)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Change the results wholly or not at all. Keep it short: a station may be waiting."""
         is_outermost, rows_before = not self.db.in_transaction, self.db.total_changes
-        with self.housekeeping():
-            yield
-            if is_outermost and self.db.in_transaction and self.db.total_changes != rows_before:
-                self.db.execute("UPDATE changes SET count = count + 1")
+        try:
+            with self.housekeeping():
+                yield
+                if is_outermost and self.db.in_transaction and self.db.total_changes != rows_before:
+                    self.db.execute("UPDATE changes SET count = count + 1")
+        finally:
+            self.remembered.clear()
 
     @contextmanager
     def housekeeping(self) -> Iterator[None]:
@@ -82,6 +88,21 @@ class Store:
         # If the disk is full, the log keeps everything, and the next transaction reports the fault.
         with self.db, suppress(sqlite3.OperationalError), closing(sqlite3.connect(path)) as copier:
             copier.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+
+def once_for_each_change(
+    read: Callable[[Store, _Asked], _Answer],
+) -> Callable[[Store, _Asked], _Answer]:
+    """Remember a slow reading until the results change. Its callers must not change the answer."""
+
+    @wraps(read)
+    def remembering(store: Store, asked: _Asked) -> _Answer:
+        key, changes = (read, asked), store.count_changes()
+        if key not in store.remembered or store.remembered[key][0] != changes:
+            store.remembered[key] = changes, read(store, asked)
+        return cast(_Answer, store.remembered[key][1])
+
+    return remembering
 
 
 def take_over_checkpoints(db: sqlite3.Connection) -> None:

@@ -49,7 +49,7 @@ _DEPLOYMENT = """
 """
 _EVENT = """
     channel, offset_s, duration_s, stored_offset_s, stored_duration_s, label, score, faint,
-    low_hz, high_hz, calls, peak_hz
+    low_hz, high_hz, calls, peak_hz, public_id
 """
 _RECORDING = ", ".join([*RECORDING_COLUMNS, "updated_at"])
 _FILE = "file, path, size_bytes, modified_at, problem, reason, found_at"

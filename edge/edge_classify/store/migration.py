@@ -37,6 +37,7 @@ from edge_classify.store.records import (
     Weight,
     parse_time,
     position_of,
+    public_event_id,
 )
 from edge_classify.store.survey_settings import Threshold
 from edge_classify.store.verdict_matching import rematch
@@ -67,7 +68,8 @@ def is_up_to_date(db: sqlite3.Connection, path: Path) -> bool:
 
 
 def bring_up_to_date(db: sqlite3.Connection, path: Path) -> None:
-    """Lay out an empty database or upgrade an older one, wholly or not at all."""
+    """Make a connection ready. An empty or older database is upgraded wholly or not at all."""
+    db.create_function("public_event_id", 4, public_event_id)
     if is_up_to_date(db, path):
         return
     db.row_factory = sqlite3.Row

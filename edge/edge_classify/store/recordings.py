@@ -165,6 +165,11 @@ def change_fingerprint(store: Store, earlier: str, fingerprint: str) -> None:
             store.db.execute(query, [fingerprint, earlier])
         forget_recording(store, earlier)
         if kept := find_recording(store, fingerprint):
+            store.db.execute(
+                "UPDATE events SET public_id = public_event_id(?, channel, offset_s, label)"
+                " WHERE analysis_id IN (SELECT id FROM analyses WHERE recording_id = ?)",
+                [fingerprint, kept.id],
+            )
             rematch(store, [kept.id])
 
 

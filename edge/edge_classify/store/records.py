@@ -23,6 +23,7 @@ ADDED_BY_PERSON = "person"
 SOURCES_OF_SOUND = ("file", "live")
 
 _EVENT_ID_NAMESPACE = bytes.fromhex("6f2c0b1e54d74a399c0e3b8d1a7e42c5")
+_UUID_VARIANTS = dict(zip("0123456789abcdef", "89ab" * 4, strict=True))
 
 Position = tuple[float, float]
 
@@ -390,6 +391,7 @@ class EventRow(NamedTuple):
     """A row of the view `event_states`. Times are text, and truth values are 0 or 1."""
 
     id: int
+    public_id: str
     analysis_id: int
     recording_id: int
     fingerprint: str
@@ -437,7 +439,8 @@ class EventRow(NamedTuple):
 
     @property
     def event_id(self) -> str:
-        return public_event_id(self.fingerprint, self.channel, self.offset_s, self.detected_as)
+        """Return `public_id`, under the name that exports give it."""
+        return self.public_id
 
     @property
     def event(self) -> Event:
@@ -487,7 +490,7 @@ def public_event_id(fingerprint: str, channel: int, offset_s: float, detected_as
     """
     name = f"{fingerprint}/{channel}/{offset_s}/{detected_as}"
     digits = sha1(_EVENT_ID_NAMESPACE + name.encode(), usedforsecurity=False).hexdigest()
-    variant = "89ab"[int(digits[16], 16) & 3]
+    variant = _UUID_VARIANTS[digits[16]]
     return f"{digits[:8]}-{digits[8:12]}-5{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:32]}"
 
 

@@ -122,6 +122,7 @@ CREATE TABLE events (
     high_hz           REAL NOT NULL,
     calls             INTEGER,           -- NULL: not counted.
     peak_hz           REAL,
+    public_id         TEXT NOT NULL,     -- The `event_id` of exports, the same in every copy.
     UNIQUE (analysis_id, offset_s, channel, label, duration_s)
 );
 
@@ -429,8 +430,8 @@ WHERE boot_id IS NOT NULL AND source = 'gap' AND NOT excluded;
 -- `revision` stands for all that can change after a person has seen the event: the stamps of its
 -- verdict and its note, and then "as" and any learned species.
 CREATE VIEW event_states AS
-SELECT e.id, analysis_id, a.recording_id, r.fingerprint, source, f.file, path, site, recorder,
-       sample_rate, a.time_expansion, p.doubtful_clock, timezone, p.latitude, p.longitude,
+SELECT e.id, public_id, analysis_id, a.recording_id, r.fingerprint, source, f.file, path, site,
+       recorder, sample_rate, a.time_expansion, p.doubtful_clock, timezone, p.latitude, p.longitude,
        e.channel, e.offset_s, e.duration_s, stored_offset_s, e.stored_duration_s,
        strftime('%Y-%m-%dT%H:%M:%f',
                 (start_us + CAST(round(e.offset_s * 1e6) AS INTEGER)) / 1000 / 1000.0,
@@ -452,8 +453,10 @@ SELECT e.id, analysis_id, a.recording_id, r.fingerprint, source, f.file, path, s
                    ELSE coalesce(learned.name, e.label) END AS final_label,
        v.kind IS 'named' AS verified, verdict_id, v.reviewer, v.judged_at, noted.note,
        coalesce(v.judged_at < namer.first_used_at, 0) AS judged_before_naming,
-       nullif(ltrim(coalesce(v.stamp, '') || coalesce(noted.stamp, '')
-                    || iif(n.species IS NULL, '', ' as ' || learned.name)), '') AS revision,
+       CASE WHEN ev.event_id OR n.species IS NOT NULL THEN ltrim(
+           coalesce(v.stamp, '') || coalesce(noted.stamp, '')
+           || iif(n.species IS NULL, '', ' as ' || learned.name)
+       ) END AS revision,
        clips.file AS clip, clips.offset_s AS clip_offset_s,
        excluded, NOT is_current AS earlier, coalesce(e.score < in_force, e.faint) AS faint,
        CASE WHEN excluded THEN 'excluded'

@@ -13,7 +13,7 @@ from edge_classify.store.connection import Store, among
 from edge_classify.store.deployments import known_sites
 from edge_classify.store.labels import known_labels, read_groups
 from edge_classify.store.recordings import COPY_ROLES
-from edge_classify.store.records import EventRow, RecordingRow, public_event_id
+from edge_classify.store.records import EventRow, RecordingRow
 from edge_classify.store.suggestions import suggested_names_under
 
 UNVERIFIED = "unverified"
@@ -39,6 +39,7 @@ BELOW_THRESHOLD = "state = 'below threshold' AND NOT (false_alarm AND verdict IS
 SET_ASIDE = "state = 'set aside' AND id IN (SELECT event_id FROM namings WHERE false_alarm)"
 
 _SUGGESTED = f"EXISTS (SELECT 1 FROM event_suggestions WHERE event_id = id AND name {among()})"
+_IN_ORDER_OF_TABLES = "ORDER BY site, start_time, file, fingerprint"
 _IN_ORDER_OF_TIME = "ORDER BY site, recorder, julianday(start_time), file"
 
 
@@ -133,6 +134,33 @@ class Selection:
         ]
 
 
+class ListedEvent(NamedTuple):
+    """The columns of detections.csv that differ within a recording, and no others."""
+
+    id: int
+    public_id: str
+    channel: int
+    start_time: str | None
+    night: str | None
+    offset_s: float
+    duration_s: float
+    score: float
+    low_hz: float
+    high_hz: float
+    calls: int | None
+    peak_hz: float | None
+    model: str
+    added: bool
+    label: str
+    name_score: float | None
+    verdict: str | None
+    final_label: str | None
+    reviewer: str | None
+    note: str | None
+    revision: str | None
+    clip: str | None
+
+
 class ListedCopy(NamedTuple):
     """A duplicate file, with the place of the recording that it repeats."""
 
@@ -167,18 +195,17 @@ def find_recording_row(store: Store, recording_id: int) -> RecordingRow:
 
 def ids_by_public_id(store: Store, wanted: set[str], digits: int = 36) -> dict[str, int]:
     """Find events by the last `digits` of their ids. Of several analyses, prefer the current."""
-    query = """
-        SELECT e.id, fingerprint, channel, offset_s, label FROM analyses AS a
-        CROSS JOIN recordings AS r ON r.id = recording_id
-        CROSS JOIN events AS e ON analysis_id = a.id
-        WHERE is_current = ?
+    query = f"""
+        SELECT substr(public_id, -?1), e.id FROM events AS e
+        CROSS JOIN analyses AS a ON a.id = analysis_id
+        WHERE substr(public_id, -?1) {among("?2")} ORDER BY is_current, e.id
     """
-    return {
-        public_id: event_id
-        for is_current in (False, True)
-        for event_id, *key in store.db.execute(query, [is_current])
-        if (public_id := public_event_id(*key)[-digits:]) in wanted
-    }
+    return dict(store.db.execute(query, [digits, json.dumps(list(wanted))]))
+
+
+def find_events(store: Store, event_ids: Iterable[int]) -> dict[int, EventRow]:
+    rest = f"FROM event_states WHERE id {among()}"
+    return {each.id: each for each in store.select(EventRow, rest, [json.dumps(list(event_ids))])}
 
 
 def events_in_clips(store: Store, stems: set[str]) -> dict[str, list[EventRow]]:
@@ -195,10 +222,15 @@ def events_of_recording(
     store: Store, recording_id: int, selection: Selection | None = None
 ) -> list[EventRow]:
     """Return a recording's selected events, in order of time."""
-    condition, values = (selection or Selection()).where()
-    order = "offset_s, channel, label"
-    rest = f"FROM event_states WHERE recording_id = ? AND {condition} ORDER BY {order}"
+    rest, values = _in_one_recording(selection or Selection())
     return list(store.select(EventRow, rest, [recording_id, *values]))
+
+
+def _in_one_recording(selection: Selection) -> tuple[str, list[Any]]:
+    """Return a query from FROM on, and the values that follow the recording's id."""
+    condition, values = selection.where()
+    order = "offset_s, channel, label"
+    return f"FROM event_states WHERE recording_id = ? AND {condition} ORDER BY {order}", values
 
 
 def events_beside(store: Store, event: EventRow, start_s: float, end_s: float) -> list[EventRow]:
@@ -225,11 +257,15 @@ def selected_events(store: Store, selection: Selection) -> Iterator[EventRow]:
         yield from events
 
 
-def listed_events(store: Store, selection: Selection) -> Iterator[EventRow]:
-    """Yield the events in the order of detections.csv."""
-    condition, values = selection.where()
-    order = "site, start_time, file, fingerprint, offset_s, channel, label"
-    return store.select(EventRow, f"FROM event_states WHERE {condition} ORDER BY {order}", values)
+def listed_events(
+    store: Store, selection: Selection
+) -> Iterator[tuple[RecordingRow, list[ListedEvent]]]:
+    """Yield the recordings in the order of recordings.csv, each with its selected events."""
+    rest, values = _in_one_recording(selection)
+    condition, of_recordings = selection.where_recording()
+    recordings = f"FROM current_recordings WHERE {condition} {_IN_ORDER_OF_TABLES}"
+    for recording in store.select(RecordingRow, recordings, of_recordings):
+        yield recording, list(store.select(ListedEvent, rest, [recording.id, *values]))
 
 
 def has_events(store: Store, selection: Selection) -> bool:
@@ -274,8 +310,7 @@ def selected_files(store: Store, selection: Selection) -> Iterator[RecordingRow]
 
 def listed_recordings(store: Store) -> Iterator[RecordingRow]:
     """Yield every recording, in the order of recordings.csv."""
-    rest = "FROM placed_recordings ORDER BY site, start_time, file, fingerprint"
-    return store.select(RecordingRow, rest)
+    return store.select(RecordingRow, f"FROM placed_recordings {_IN_ORDER_OF_TABLES}")
 
 
 def listed_copies(store: Store) -> Iterator[ListedCopy]:

@@ -1,14 +1,14 @@
 """Counts of events and totals over recordings, for the nightly table, precision and the report."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Any, NamedTuple
 
 from edge_classify.names import label_key
-from edge_classify.store.connection import Store, among
+from edge_classify.store.connection import Store, among, once_for_each_change
 from edge_classify.store.labels import used_spellings
 from edge_classify.store.records import ArmedRow
 from edge_classify.store.selection import (
@@ -21,11 +21,19 @@ from edge_classify.store.selection import (
     VERIFIED,
     Selection,
 )
-from edge_classify.store.survey_settings import SET_ASIDE_LABEL, accepted_scores, least_score
+from edge_classify.store.survey_settings import (
+    SET_ASIDE_LABEL,
+    accepted_scores,
+    least_score,
+    survey_thresholds,
+)
 
 _FOUND_BY_CURRENT_MODELS = "NOT (earlier OR faint OR excluded)"
 # A model of 0.2.0 gave its names no score of their own.
 _NAME_SCORE = "coalesce(name_score, score)"
+_WITH_STAND_INS = "WITH stand_ins (id, events, best_score) AS ({})"
+_FROM_STAND_INS = "FROM stand_ins CROSS JOIN event_states USING (id)"
+_EACH_SET_ASIDE = "SELECT DISTINCT event_id, 1, 0 FROM namings WHERE false_alarm"
 
 
 class Tally(NamedTuple):
@@ -33,6 +41,7 @@ class Tally(NamedTuple):
 
     site: str
     night: str | None
+    recording_id: int
     analysis_id: int
     detected_as: str
     label: str
@@ -43,6 +52,11 @@ class Tally(NamedTuple):
     events: int
     best_score: float
     best_event_id: int
+
+    @property
+    def counts_as(self) -> str | None:
+        """Return the name under which its events are finds: a verified or an accepted one."""
+        return self.final_label if self.verdict in VERIFIED else self.accepted_as
 
 
 class TalliedEvent(NamedTuple):
@@ -59,7 +73,7 @@ class TalliedEvent(NamedTuple):
 
 
 class ScoreTally(NamedTuple):
-    """The events that share a model, a label, a score and a verdict."""
+    """Some events that share a model, a label, a score and a verdict."""
 
     model: str
     label: str
@@ -80,6 +94,7 @@ class _Scored(NamedTuple):
     verdict: str | None
     final_label: str | None
     judged_before_naming: bool
+    events: int
 
 
 class LabelCount(NamedTuple):
@@ -124,18 +139,57 @@ class HourlyCount(NamedTuple):
     events: int
 
 
-def tallies(
-    store: Store, selection: Selection, analysis_ids: Collection[int] | None = None
+@once_for_each_change
+def tallies(store: Store, selection: Selection) -> Sequence[Tally]:
+    if selection.set_aside:  # These are few, and are found without reading the others.
+        return list(_tallies(store, selection, _EACH_SET_ASIDE, []))
+    least = [each.least_score for each in survey_thresholds(store).values()]
+    least += [least_score(each.score) for each in accepted_scores(store).values()]
+    tests = [f">= {score}" for score in {*least, selection.min_score} if score]
+    tests += [f"> {selection.max_score}"] * (selection.max_score is not None)
+    ranks = (" + ".join(["0.0", *(f"({x}.score {test})" for test in tests)]) for x in "en")
+    return list(_tallies(store, selection, *_stand_ins(selection, "a.id", *ranks)))
+
+
+def tallies_of(
+    store: Store, selection: Selection, analysis_ids: Collection[int]
+) -> Iterator[Tally]:
+    each_event = f"SELECT id, 1, 0 FROM events WHERE analysis_id {among()}"
+    return _tallies(store, selection, each_event, [json.dumps(list(analysis_ids))])
+
+
+def _tallies(
+    store: Store, selection: Selection, stand_ins: str, their_values: list[Any]
 ) -> Iterator[Tally]:
     (kind, kind_values), (condition, values) = _kind_columns(store), selection.where()
-    if analysis_ids is not None:
-        condition += f" AND analysis_id {among()}"
-        values.append(json.dumps(list(analysis_ids)))
-    query = (
-        f"SELECT site, {TRUSTED_NIGHT}, analysis_id, {kind}, count(*), max(score), id"
-        f" FROM event_states WHERE {condition} GROUP BY 3, 2, 4, 5, 6, 7, 8"
-    )
-    return store.records(Tally, query, [*kind_values, *values])
+    query = f"""
+        {_WITH_STAND_INS.format(stand_ins)}
+        SELECT site, {TRUSTED_NIGHT}, recording_id, analysis_id, {kind}, sum(events), max(score), id
+        {_FROM_STAND_INS} WHERE {condition} GROUP BY 4, 2, 5, 6, 7, 8, 9
+    """
+    return store.records(Tally, query, [*their_values, *kind_values, *values])
+
+
+def _stand_ins(selection: Selection, *shared: str) -> tuple[str, list[Any]]:
+    """Return a query for the best of each set of like events, and for how many it stands.
+
+    It takes half the time to put only these through `event_states`. They are alike in all that the
+    view reads of an event, but for its analysis and its scores: `shared` says how alike those are.
+    An event stands for itself if it has a verdict or a suggestion, or lies in a later night.
+    """
+    condition, values = selection.where_recording()
+    apart = "e.offset_s >= next_night_s OR e.id IN (SELECT event_id FROM event_verdicts)"
+    if selection.suggested:
+        apart += " OR a.recording_id IN (SELECT recording_id FROM suggestions)"
+    query = f"""
+        SELECT e.id, count(*), max(e.score)
+        FROM analyses AS a CROSS JOIN placements USING (recording_id)
+        CROSS JOIN events AS e ON analysis_id = a.id
+        LEFT JOIN namings AS n ON n.event_id = e.id AND n.naming_model_id = a.naming_model_id
+        WHERE a.recording_id IN (SELECT id FROM current_recordings WHERE {condition})
+        GROUP BY {", ".join(shared)}, label, faint, species, false_alarm, iif({apart}, e.id, 0)
+    """
+    return query, values
 
 
 def tallied_events(
@@ -178,21 +232,24 @@ def score_tallies(store: Store, selection: Selection) -> Iterator[ScoreTally]:
     An event that a learned model named or set aside is tallied for its group too. A verdict that a
     model may have learned from is no test of that model, and counts as none for the model's word.
     """
+    if not store.db.execute("SELECT 1 FROM event_verdicts").fetchone():
+        return
     condition, values = replace(selection, labels=(), verdicts=frozenset()).where_in_any_state()
     if selection.labels:
         listed = f"IN ({', '.join('?' * len(selection.labels))})"
         condition += f" AND (label {listed} OR detected_as {listed} OR false_alarm)"
-    query = (
-        f"SELECT found_by, detected_as, score, model, label, {_NAME_SCORE}, false_alarm, verdict,"
-        " final_label, judged_before_naming FROM event_states"
-        " WHERE EXISTS (SELECT 1 FROM event_verdicts)"
-        f" AND {_FOUND_BY_CURRENT_MODELS} AND {condition}"
-    )
-    # Scores take few values, so counting here beats the sort that GROUP BY would make.
-    counts = Counter(store.records(_Scored, query, [*values, *selection.labels * 2]))
-    for each, events in counts.items():
+    shared = ["e.score", "n.score", "method_id", "a.naming_model_id", "is_current"]
+    shared += ["night", "doubtful_clock"] * bool(selection.first_night or selection.last_night)
+    stand_ins, their_values = _stand_ins(selection, *shared)
+    query = f"""
+        {_WITH_STAND_INS.format(stand_ins)}
+        SELECT found_by, detected_as, score, model, label, {_NAME_SCORE}, false_alarm, verdict,
+               final_label, judged_before_naming, events
+        {_FROM_STAND_INS} WHERE {_FOUND_BY_CURRENT_MODELS} AND {condition}
+    """
+    for each in store.records(_Scored, query, [*their_values, *values, *selection.labels * 2]):
         of_group = ScoreTally(
-            each.found_by, each.detected_as, each.score, each.verdict, each.final_label, events
+            each.found_by, each.detected_as, each.score, each.verdict, each.final_label, each.events
         )
         both = [of_group]
         if each.false_alarm or each.label != each.detected_as:
@@ -217,19 +274,18 @@ def label_counts(
     return list(store.records(LabelCount, query, [json.dumps(list(analysis_ids))]))
 
 
-def count_events_of(store: Store, recording_id: int, condition: str = COUNTS) -> int:
-    query = f"SELECT count(*) FROM event_states WHERE recording_id = ? AND {condition}"
-    return int(store.db.execute(query, [recording_id]).fetchone()[0])
-
-
 def has_set_aside_events(store: Store, recording_id: int) -> bool:
-    return count_events_of(store, recording_id, "state = 'set aside'") > 0
+    return _has_any(store, recording_id, "state = 'set aside'")
 
 
 def has_faint_events(store: Store, recording_id: int) -> bool:
     """Test whether a lower threshold would let in an event that nobody has rejected."""
-    condition = f"{BELOW_THRESHOLD} AND verdict IS NOT 'rejected'"
-    return count_events_of(store, recording_id, condition) > 0
+    return _has_any(store, recording_id, f"{BELOW_THRESHOLD} AND verdict IS NOT 'rejected'")
+
+
+def _has_any(store: Store, recording_id: int, condition: str) -> bool:
+    query = f"SELECT 1 FROM event_states WHERE recording_id = ? AND {condition} LIMIT 1"
+    return store.db.execute(query, [recording_id]).fetchone() is not None
 
 
 def file_contents(store: Store, recording_id: int, selection: Selection) -> list[FileContents]:
@@ -282,11 +338,15 @@ def checks_by_reviewer(store: Store, selection: Selection) -> list[Checks]:
 class HourlyCounter:
     """Counts the verified and the accepted events by hour, under the names that count."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, selection: Selection) -> None:
         kind, self._kind_values = _kind_columns(store)
         hour = "CAST((offset_s - ?) / 3600 + 48 AS INTEGER) - 48"
         self._store = store
-        self._totals: dict[tuple[int, str | None], Counter[str]] = defaultdict(Counter)
+        self._totals: dict[tuple[int, str | None], dict[str, int]] = defaultdict(dict)
+        for tally in tallies(store, selection):
+            if label := tally.counts_as:
+                totals = self._totals[tally.recording_id, tally.night]
+                totals[label] = totals.get(label, 0) + tally.events
         self._query = f"""
             WITH kinds (offset_s, verified, detected_as, label, verdict, final_label, accepted_as)
             AS (SELECT offset_s, verified, {kind} FROM event_states
@@ -295,18 +355,8 @@ class HourlyCounter:
             GROUP BY 1, 2, 3
         """
 
-    def add_and_pass_on(self, tallies: Iterable[Tally]) -> Iterator[Tally]:
-        """Pass the tallies on, and keep each recording's totals for `total`."""
-        recordings = dict(
-            self._store.db.execute("SELECT id, recording_id FROM analyses").fetchall()
-        )
-        for tally in tallies:
-            if label := tally.final_label if tally.verdict in VERIFIED else tally.accepted_as:
-                self._totals[recordings[tally.analysis_id], tally.night][label] += tally.events
-            yield tally
-
     def total(self, recording_id: int, night: date) -> dict[str, int]:
-        """Return a recording's noted events. If it lies within one hour, that spares a query."""
+        """Return a recording's finds. If it lies within one hour, that spares a query."""
         return self._totals.get((recording_id, night.isoformat()), {})
 
     def count(

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from enum import Enum
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from edge_classify.audio.quality import Deafness
 from edge_classify.recorders import audiomoth
-from edge_classify.store.connection import Store
+from edge_classify.store.connection import Store, once_for_each_change
 from edge_classify.store.labels import labels_searched_for
 from edge_classify.store.records import NO_SITE, ArmedRow, FileStatus, GapCause, RecordingRow
 from edge_classify.store.selection import Selection, selected_recordings
@@ -172,7 +172,8 @@ class Effort:
         return {cause: s for cause, s in self.gaps_s.items() if cause not in _DEAF_GAPS}
 
 
-def efforts(store: Store, selection: Selection) -> dict[SiteNight, Effort]:
+@once_for_each_change
+def efforts(store: Store, selection: Selection) -> Mapping[SiteNight, Effort]:
     """Return the effort at each site on each night. Recordings at no site are under `NO_SITE`."""
 
     def is_selected(site: str, night: date | None) -> bool:

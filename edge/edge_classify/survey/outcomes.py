@@ -35,7 +35,7 @@ from edge_classify.store.survey_settings import (
     stored_least_effort_s,
     survey_details,
 )
-from edge_classify.store.totals import TalliedEvent, Tally, tallies
+from edge_classify.store.totals import TalliedEvent, Tally, tallies, tallies_of
 from edge_classify.survey.effort import Effort, SiteNight, efforts
 from edge_classify.survey.nights import every_night, night_parts, nights_from, parse_night
 from edge_classify.survey.visits import site_visits
@@ -123,14 +123,10 @@ class Cell:
 
 
 class Survey:
-    """`counts` saves a pass over the events, for a caller that reads the tallies too."""
+    """The selected events and effort, by site and night."""
 
     def __init__(
-        self,
-        store: Store,
-        selection: Selection,
-        least_effort_s: float | None = None,
-        counts: Iterable[Tally] | None = None,
+        self, store: Store, selection: Selection, least_effort_s: float | None = None
     ) -> None:
         if selection.max_score is not None and selection.max_score < 1:
             raise UserError(
@@ -157,8 +153,9 @@ class Survey:
         self.efforts = {at: effort for at, effort in every.items() if at.site != NO_SITE}
         self.recordings_at_no_site = sum(e.recordings for at, e in every.items() if not at.site)
         self.events: dict[SiteNight, dict[EventKind, AlikeEvents]] = {}
-        self._add(tallies(store, self.unfiltered) if counts is None else counts, set_aside=False)
-        self._add(tallies(store, replace(self.unfiltered, set_aside=True)), set_aside=True)
+        self._cells: dict[SiteNight, dict[str, Cell]] = defaultdict(dict)
+        for set_aside in (False, True):
+            self._add(tallies(store, replace(self.unfiltered, set_aside=set_aside)), set_aside)
         self._searched_for = {
             x for e in self.efforts.values() for setup in e.by_setup for x in setup.labels
         }
@@ -170,10 +167,11 @@ class Survey:
         nights = {SiteNight(r.site, part.night) for r in recordings for part in night_parts(r)}
         analysis_ids = {a.id for each in recording_ids for a in analyses_of(store, each)}
         for at in nights:
+            self._cells.pop(at, None)
             for alike in self.events.pop(at, {}).values():
                 analysis_ids.update(alike.analysis_ids)
         for set_aside in (False, True):
-            counts = tallies(store, replace(self.unfiltered, set_aside=set_aside), analysis_ids)
+            counts = tallies_of(store, replace(self.unfiltered, set_aside=set_aside), analysis_ids)
             self._add((x for x in counts if (x.site, parse_night(x.night)) in nights), set_aside)
         self.labels = self._labels_in_use(store)
         vars(self).pop("questions", None)
@@ -229,17 +227,21 @@ class Survey:
         return self.efforts.get(SiteNight(site, night)) or Effort()
 
     def cell(self, site: str, night: date | None, label: str) -> Cell:
-        finds = self.finds(SiteNight(site, night), label)
-        zero = self._zeros.judge(self.effort(site, night), night, label)
-        cell = Cell(label, Outcome.DETECTED, finds, zero.searched_s, zero.listened_s)
+        at = SiteNight(site, night)
+        known = self._cells[at] if at in self.efforts else {}
+        if label not in known:
+            known[label] = self._judge(at, label)
+        return known[label]
+
+    def _judge(self, at: SiteNight, label: str) -> Cell:
+        finds, zero = self.finds(at, label), self._zeros.judge(self.effort(*at), at.night, label)
+        outcome, reason, limit = zero.outcome, zero.reason, zero.limit
         if finds.verified or finds.accepted:
-            return cell
-        if finds.to_check:
-            reason = (
-                f"{counted(finds.to_check, 'sound')} that could be this animal must be checked."
-            )
-            return replace(cell, outcome=Outcome.TO_CHECK, reason=reason)
-        return replace(cell, outcome=zero.outcome, reason=zero.reason, limit=zero.limit)
+            outcome, reason, limit = Outcome.DETECTED, "", ""
+        elif finds.to_check:
+            sounds, outcome, limit = counted(finds.to_check, "sound"), Outcome.TO_CHECK, ""
+            reason = f"{sounds} that could be this animal must be checked."
+        return Cell(label, outcome, finds, zero.searched_s, zero.listened_s, reason, limit)
 
     def finds(self, at: SiteNight, label: str) -> Finds:
         finds = Finds()

@@ -10,7 +10,7 @@ from edge_classify.store.connection import Store
 from edge_classify.store.records import NO_SITE, Deployment
 from edge_classify.store.selection import VERIFIED, Selection, selected_recordings
 from edge_classify.store.survey_settings import SET_ASIDE_LABEL
-from edge_classify.store.totals import tallies
+from edge_classify.store.totals import tallies_of
 from edge_classify.survey.nights import night_parts
 from edge_classify.survey.outcomes import Bearing, EventKind, Survey
 from edge_classify.survey.sheet_matching import speaks_of
@@ -27,7 +27,7 @@ class EventCounts:
         kinds: Counter[EventKind] = Counter()
         if analysis_ids := [a.id for each in recording_ids for a in analyses_of(store, each)]:
             for set_aside in (False, True):
-                for tally in tallies(store, Selection(set_aside=set_aside), analysis_ids):
+                for tally in tallies_of(store, Selection(set_aside=set_aside), analysis_ids):
                     kinds[EventKind.of(tally, set_aside)] += tally.events
         return cls(kinds)
 

@@ -124,8 +124,10 @@ SELECT e.id, iif(e.id IN repeats, -analysis_id, analysis_id), channel, offset_s,
        iif(changed_thresholds IS NULL, faint, score < (
            SELECT least_score(value) FROM json_each(thresholds) WHERE key = detected_as
        )),
-       low_hz, high_hz, calls, peak_hz
-FROM old_events AS e JOIN old_analyses AS a ON a.id = analysis_id ORDER BY e.id;
+       low_hz, high_hz, calls, peak_hz, public_event_id(fingerprint, channel, offset_s, detected_as)
+FROM old_events AS e CROSS JOIN old_analyses AS a ON a.id = analysis_id
+CROSS JOIN (SELECT id AS recording_id, fingerprint FROM recordings) USING (recording_id)
+ORDER BY e.id;
 
 DELETE FROM sqlite_sequence WHERE name = 'events';
 UPDATE sqlite_sequence SET name = 'events' WHERE name = 'old_events';
