@@ -280,6 +280,16 @@ def test_an_uploaded_sheet_undoes_a_correction_only_if_it_has_a_column_for_clock
     assert placed(store) == [("hedge", DUSK)]
 
 
+def test_a_clock_that_was_right_no_longer_stands_before_signing(client, store):
+    for hours in (12, 14, 17):
+        record(store, start=DUSK + timedelta(hours=hours))
+    assert "1 clock may be wrong" in client.get("/results/readiness").json["html"]
+    [key] = re.findall(r'name="clock" value="([^"]*)"', client.get("/sites/clocks").json["html"])
+    client.post("/sites/clock-was-right", data={"clock": unescape(key)})
+    assert "may be wrong" not in client.get("/results/readiness").json["html"]
+    assert not client.get("/sites/clocks").json["html"].strip()
+
+
 def test_a_table_that_was_shown_before_a_correction_cannot_undo_it(client, store):
     record(store)
     shown = re.findall(r'name="(cell|heading|digest)" value="([^"]*)"', client.get("/sites").text)

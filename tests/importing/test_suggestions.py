@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import re
 from datetime import timedelta
@@ -15,10 +16,13 @@ from edge_classify.errors import UserError
 from edge_classify.importing.imports import import_table
 from edge_classify.store import verdicts
 from edge_classify.store.database import open_store
-from edge_classify.store.selection import find_event
+from edge_classify.store.selection import Selection, find_event
 from edge_classify.store.suggestions import standing_imports, suggestions_for
+from edge_classify.survey.checking import NightsToCheck
+from edge_classify.survey.details import change_details
 from tests.importing.test_import import as_text, as_workbook, take, with_decimal_commas
 from tests.support.batch import bat, run, table
+from tests.support.reports import words
 from tests.support.surveys import (
     DUSK,
     analyse,
@@ -420,3 +424,42 @@ def test_any_cells_give_suggestions_or_a_message_and_never_a_verdict(store, tmp_
     assert count_sayings(store) == 0
     for said in suggestions_for(store, ids[0]):
         assert said.name.isprintable() and said.name and 0 <= (said.score or 0) <= 1
+
+
+def outcomes(store, *labels):
+    options = [each for label in labels for each in ("--label", label)]
+    return [row["outcome"] for row in exported(store.folder, "--format", "nightly", *options)]
+
+
+def test_a_suggested_small_mammal_stops_its_zero_until_the_sound_is_judged(store, tmp_path):
+    [called_a_bat] = record(store, [call()])
+    change_details(store, targets=["Wood mouse", "Hazel dormouse"])
+    labels = "small_mammal", "Wood mouse", "Hazel dormouse", "bat"
+    before = ["not detected"] * 3 + ["detected"]
+    assert outcomes(store, *labels) == before
+    answer = save(tmp_path / "bto.csv", as_text([bto_row(f"{NAME}.WAV", WOOD_MOUSE, 0.9)]))
+    assert "gets no zero" in import_table(store, answer)[-1]
+    assert outcomes(store, *labels) == ["to check", "to check", "not detected", "detected"]
+
+    nights = NightsToCheck(store, Selection())
+    assert nights.next_events(store, nights.waiting(Selection()), 5) == [called_a_bat]
+    verdicts.confirm(store, called_a_bat)
+    assert outcomes(store, *labels) == before
+
+
+def test_a_small_mammal_suggested_where_nothing_was_found_leaves_the_site_open(store, tmp_path):
+    record(store)
+    record(store, start=DUSK + timedelta(days=1))
+    answer = save(tmp_path / "bto.csv", as_text([bto_row(f"{NAME}.WAV", DORMOUSE, 0.9)]))
+    import_table(store, answer)
+    for out in store.folder, merge(store.folder, tmp_path / "merged"):
+        rows = exported(out, "--format", "nightly", "--label", "small_mammal", "--min-effort", 0)
+        assert [row["outcome"] for row in rows] == ["to check", "not detected"]
+        assert f"BTO named Muscardinus avellanarius in {NAME}.WAV" in rows[0]["reason"]
+    [site] = json.loads(export(store.folder, "--format", "geojson").stdout)["features"]
+    assert site["properties"]["small_mammal"] == "to check"
+    assert "Listen to the recording" in run("report", "--out", store.folder)
+    page = words((store.folder / "report.html").read_text())
+    assert "BTO named Muscardinus" in page and "No night is waiting" not in page
+    run("import", answer, "--undo", "--out", store.folder)
+    assert outcomes(store, "small_mammal") == ["not detected"] * 2

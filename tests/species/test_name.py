@@ -6,10 +6,19 @@ from edge_classify.app.requests import MissedCall
 from edge_classify.detect.model import Model
 from edge_classify.sound.event_sound import event_sound
 from edge_classify.species.clip_features import features_from_sound
+from edge_classify.species.library import remove_from_library
 from edge_classify.store.database import open_store
 from edge_classify.store.selection import Selection, find_event, selected_events
 from tests.support.batch import query, results, run, table
-from tests.support.species import RELEASED_MODEL, judge, mostly, names_by_voice, put_voice, voice
+from tests.support.species import (
+    RELEASED_MODEL,
+    judge,
+    mostly,
+    names_by_voice,
+    put_voice,
+    put_voices,
+    voice,
+)
 from tests.support.surveys import exported
 from tests.support.wavs import save, wav
 
@@ -42,14 +51,30 @@ def test_naming_gives_what_classifying_would_and_can_be_taken_back(out, card, le
     assert "20 already done" in run(card, "--model", learned, "--out", out)
 
 
-def test_a_run_without_the_learned_model_keeps_its_names_and_says_so(out, card, learned):
+def test_a_run_without_the_learned_model_keeps_its_names(out, card, learned):
     [bats] = re.findall(r"bat +\d+ events in \d+ files", run(card, "--out", out))
     run("name", learned, "--out", out)
     named = table(out, "detections")
     printed = run(card, "--out", out)
     assert table(out, "detections") == named
     assert "20 already done" in printed and bats in printed
-    assert "keep the species that two bats-" in printed
+    assert "New events were named" not in printed
+
+
+def test_a_new_card_is_named_by_the_model_that_named_the_survey(out, learned, tmp_path):
+    run("name", learned, "--out", out)
+    cards = [put_voices(tmp_path / f"card{n}", ["Low", "High"], [20 + n]) for n in range(2)]
+    assert "New events were named by two bats-" in run(cards[0], "--out", out, "--jobs", 1)
+    named = table(out, "detections")
+    assert {"Low", "High"} <= {row["label"] for row in named if "20" in row["file"]}
+    run("name", "--reset", "--out", out)
+    run("name", learned, "--out", out)
+    assert table(out, "detections") == named
+
+    with open_store(out) as store:
+        remove_from_library(store, Model.load(learned).id)
+    assert "keep the species that two bats-" in run(cards[1], "--out", out, "--jobs", 1)
+    assert {row["label"] for row in table(out, "detections") if "21" in row["file"]} == {"bat"}
 
 
 def test_verdicts_stand_through_naming_and_through_another_analysis(out, card, learned):

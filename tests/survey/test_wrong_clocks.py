@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from edge_classify.store import verdicts
+from edge_classify.store.database import open_store
 from edge_classify.store.deployments import planned_deployments
 from edge_classify.store.selection import Selection, selected_recordings
 from edge_classify.survey.placing import Correction, Placer, StatedPlace
@@ -12,6 +13,7 @@ from edge_classify.survey.sheet_matching import Sheet
 from edge_classify.survey.wrong_clocks import ClockFault, wrong_clocks
 from tests.support.batch import run
 from tests.support.surveys import analyse, call
+from tests.support.user import merge
 from tests.support.wavs import audiomoth_wav, hiss, save
 
 HOUR, YEAR = timedelta(hours=1), timedelta(days=365)
@@ -117,3 +119,15 @@ def test_a_right_clock_is_left_alone(store, times, has_sheet):
     if has_sheet:
         apply(store)
     assert wrong_clocks(store) == []
+
+
+def test_a_suspected_clock_that_was_right_is_dismissed_in_every_copy(store, tmp_path):
+    put_out(store, SHOWN[ClockFault.HALF_DAY])
+    put_out(store, SHOWN[ClockFault.HALF_DAY], recorder="B", site="ride")
+    put_out(store, SHOWN[ClockFault.UNSET], recorder="C", site="pond")
+    report = "report", "--out", store.folder
+    assert '--clock-was-right "A 2025-06-02' in run(*report)
+    assert "is not one clock that is in doubt" in run(*report, "--clock-was-right", "C", expect=1)
+    assert "The clock of recorder A seems" not in run(*report, "--clock-was-right", "a")
+    with open_store(merge(store.folder, tmp_path / "merged")) as merged:
+        assert [clock.recorder for clock in wrong_clocks(merged)] == ["C", "B"]

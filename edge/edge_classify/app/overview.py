@@ -14,7 +14,7 @@ from edge_classify.report.attention import survey_notes
 from edge_classify.store.connection import Store
 from edge_classify.store.deployments import count_recordings, known_sites, planned_deployments
 from edge_classify.store.labels import verified_counts
-from edge_classify.store.survey_settings import survey_details
+from edge_classify.store.survey_settings import is_daytime_survey, right_clocks, survey_details
 from edge_classify.survey.sheet_editing import table_rows
 from edge_classify.survey.waiting import Workload
 from edge_classify.survey.wrong_clocks import wrong_clocks
@@ -156,7 +156,8 @@ def _count_sites(store: Store) -> SiteCounts:
 
 def _placing_stamp(store: Store) -> Hashable:
     """Return what changes with the sites and the clocks, but not with a verdict."""
-    return count_recordings(store), *known_sites(store), *planned_deployments(store)
+    doubts = right_clocks(store), is_daytime_survey(store)
+    return count_recordings(store), doubts, *known_sites(store), *planned_deployments(store)
 
 
 def _count_workload(store: Store) -> Workload:

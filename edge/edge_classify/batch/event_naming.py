@@ -2,16 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from edge_classify.detect.features import Features
 from edge_classify.detect.model import Model
 from edge_classify.detect.naming import Naming
+from edge_classify.errors import UserError
 from edge_classify.store import analyses as stored
 from edge_classify.store.connection import Store
-from edge_classify.store.labels import drop_unused_models
+from edge_classify.store.labels import drop_unused_models, latest_naming_content
 from edge_classify.store.records import AnalysisRow, NamingModel
 
 _ANALYSES_AT_ONCE = 500
+
+
+def surveys_naming_model(store: Store, finder: Model) -> Model | None:
+    """Return the model that names the survey's events, if it can name those that `finder` finds."""
+    if content := latest_naming_content(store):
+        with suppress(UserError):  # It is damaged, or a later version made it.
+            model = Model.from_bytes(content)
+            return model if model.network_id == finder.network_id else None
+    return None
 
 
 def name_analyses(store: Store, analyses: Sequence[AnalysisRow], model: Model) -> int:

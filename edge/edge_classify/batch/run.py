@@ -9,7 +9,7 @@ from edge_classify.batch.analysis import Failure, Task
 from edge_classify.batch.armed_time import save_armed_time
 from edge_classify.batch.clip_cutting import CardFault
 from edge_classify.batch.duplicates import Duplicates
-from edge_classify.batch.event_naming import name_analyses
+from edge_classify.batch.event_naming import name_analyses, surveys_naming_model
 from edge_classify.batch.inventory import Inventory, Progress, RunStatus
 from edge_classify.batch.planning import Planner
 from edge_classify.batch.results_folder import refuse_the_card, results_folder
@@ -137,6 +137,7 @@ class _Run:
     ) -> None:
         self._store = store
         self._model = model
+        self._naming_model = model if model.namer else surveys_naming_model(store, model)
         self._placer = Placer(store, stated)
         self.files = RunFiles(store)
         self._duplicates = Duplicates(store, settings.site, self.files)
@@ -180,18 +181,21 @@ class _Run:
         save_armed_time(self._store, self._placer, self.files, paths)
         if not self.files.counts():
             save_method(self._store, Method.using(self._model))
-        notes = [*self._placer.settle(self.files).lines(), *self._name_earlier_events()]
+        notes = [*self._placer.settle(self.files).lines(), *self._name_events()]
         return notes + [_SHORT_OF_DISK] * self._saver.short_of_disk
 
-    def _name_earlier_events(self) -> list[str]:
-        """A learned model names what its network found earlier. Any other leaves the names be."""
-        model = self._model
+    def _name_events(self) -> list[str]:
+        """Name the run's events by the model given, or else its new ones by the survey's own."""
+        model, namer = self._model, self._naming_model
         analyses = [each for each in current_analyses(self._store) if each.model == model.base_id]
-        if model.namer:
+        if namer:
+            due = (each for each in analyses if model.namer or not each.naming_model)
             ids = {
-                row.analysis_id for row in self.files.analysed_recordings() if row.model != model.id
+                row.analysis_id for row in self.files.analysed_recordings() if row.model != namer.id
             }
-            name_analyses(self._store, [each for each in analyses if each.id in ids], model)
+            name_analyses(self._store, named := [each for each in due if each.id in ids], namer)
+            if named and not model.namer:
+                return [f"New events were named by {namer.id}, as the survey's earlier ones were."]
         elif named_by := sorted({each.naming_model for each in analyses if each.naming_model}):
             return [
                 f"Earlier events keep the species that {', '.join(named_by)} gave them. "

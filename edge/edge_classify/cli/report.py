@@ -25,6 +25,13 @@ _NIGHT = click.DateTime(["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d"])
     metavar="NAME...",
     help="The species that were looked for. Put a name of two words in quotes.",
 )
+@click.option(
+    "--clock-was-right",
+    "right_clocks",
+    multiple=True,
+    metavar="RECORDER",
+    help="Stop doubting this recorder's clock. May be repeated.",
+)
 @click.option("--site", "sites", multiple=True, help="Only this site. May be repeated.")
 @click.option("--first-night", type=_NIGHT, metavar="YYYY-MM-DD", help="No earlier night.")
 @click.option("--last-night", type=_NIGHT, metavar="YYYY-MM-DD", help="No later night.")
@@ -45,6 +52,7 @@ def command(
     client: str | None,
     author: str | None,
     targets: tuple[str, ...],
+    right_clocks: tuple[str, ...],
     sites: tuple[str, ...],
     first_night: datetime | None,
     last_night: datetime | None,
@@ -61,6 +69,7 @@ def command(
     from edge_classify.store.database import open_store
     from edge_classify.store.selection import Selection
     from edge_classify.survey.details import change_details, doubts_about_targets
+    from edge_classify.survey.wrong_clocks import dismiss_clock
 
     if more_targets and not targets:
         raise click.UsageError(
@@ -76,4 +85,6 @@ def command(
             click.echo(f"Targets: {'; '.join(details.targets) or 'none'}")
             for warning in doubts_about_targets(store, details.targets):
                 click.echo(warning)
+        for name in right_clocks:
+            click.echo(dismiss_clock(store, name))
         click.echo("\n".join(write_report(store, to, precision, least_effort_s, selection)))

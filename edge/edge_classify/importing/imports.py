@@ -22,6 +22,7 @@ from edge_classify.user_table import Table, read_table
 from edge_classify.wording import MOST_LISTED, counted, hint, listed
 
 _SUFFIXES_IN_A_FOLDER = (".csv", ".tc")
+_STOPS_A_ZERO = "Where a small mammal was named, the night gets no zero for it until it is checked."
 _PROGRAMS = "the BTO Acoustic Pipeline, Kaleidoscope, Tadarida, batdetect2 or Raven"
 
 
@@ -134,7 +135,8 @@ def _take_suggestions(
         suggestions.save_import(store, digest, _whole_path(path), program)
         suggestions.save_suggestions(store, digest, placed.found)
     reached = counted(suggestions.count_events_reached(store, digest), "event")
-    return [*lines, f"They are shown beside {reached}. No verdict or count has changed."]
+    lines.append(f"They are shown beside {reached}. No verdict or count has changed.")
+    return lines + [_STOPS_A_ZERO] * any(said.names_a_small_mammal for _, said in placed.found)
 
 
 def _left_over(placed: Placed, path: Path) -> list[str]:

@@ -104,7 +104,7 @@ def place_answers(store: Store, answers: Sequence[Answer], site: str) -> Placed:
             if said.reach == Reach.FILE and isinstance(files[0], _Clip):
                 said = said._replace(reach=Reach.CLIP)
             placed.found.extend((span, said) for span in spans)
-            if group_of(said.name) == SMALL_MAMMAL and not _holds_a_small_mammal(spans, events_of):
+            if said.names_a_small_mammal and not _holds_a_small_mammal(spans, events_of):
                 placed.missed.append((answer, said))
     return placed
 

@@ -23,6 +23,7 @@ from edge_classify.survey.effort import (
     total_cautions,
 )
 from edge_classify.survey.nights import DAY, nights_from
+from edge_classify.survey.outcomes import UNFOUND_REMEDY, unfound_by_night
 from edge_classify.survey.sheet_matching import recorder_key
 from edge_classify.survey.uncounted import EventCounts, recordings_at_no_site
 from edge_classify.survey.visits import (
@@ -110,6 +111,10 @@ def notes_on(store: Store, work: Fieldwork) -> list[Note]:
         ]
         notes += [Note(site, text) for text in texts]
         notes += _cautions(site, nights[site].values(), clocks)
+    for (site, night), (first, *more) in unfound_by_night(store, work.selection).items():
+        others = f" That night has {counted(len(more), 'more such name')}." * bool(more)
+        text = f"{first}{others} So it is not called absent on {nights_in_words([night])}."
+        notes.append(Note(site, text, UNFOUND_REMEDY))
     for use in work.recordings.recorders.values():
         notes += _on_a_recorder(use)
     notes += [Note(each.site, _on_files(each)) for each in work.recordings.faults.values()]

@@ -49,7 +49,7 @@ from edge_classify.survey.precision import DEFAULT_TARGET, label_precisions
 from edge_classify.survey.uncounted import EventCounts, recordings_at_no_site
 from edge_classify.survey.visit_outcomes import VisitOutcomes
 from edge_classify.survey.visits import Visit, period_in_words, planned_period, rows_of
-from edge_classify.survey.waiting import Workload, waiting_nights
+from edge_classify.survey.waiting import Workload, unfound_notes, waiting_nights
 from edge_classify.wording import hint
 
 REPORT_NAME = "report.html"
@@ -118,9 +118,10 @@ class _Report:
         """List what the author should put right before signing."""
         clocks = [
             f"{each.problem} {each.likely_time} {hint(each.remedy, 'Correct it under Sites.')}"
+            + hint(f' If it was right, give --clock-was-right "{each.key}".') * each.may_be_right
             for each in self._clocks
         ]
-        return [*clocks, *filter(None, [str(self._workload)])]
+        return [*clocks, *filter(None, [str(self._workload)]), *unfound_notes(self._survey.unfound)]
 
     def html(self, precision: float) -> str:
         store, selection, survey, sites = self._store, self._selection, self._survey, self._sites
@@ -171,6 +172,7 @@ class _Report:
                 for x in first
             ],
             workload=self._workload,
+            unfound_nights=len(survey.unfound),
             how_recorded=statements.how_it_was_recorded(sites, recordings, survey.daytime),
             how_analysed=statements.how_it_was_analysed(
                 recordings, checks_by_reviewer(store, selection)

@@ -35,10 +35,10 @@ _USES = """
     SELECT spelling, first FROM spans UNION ALL SELECT spelling, last FROM spans ORDER BY 2, 1
 """
 # A model that names another network's events is stored as "network+model".
-_NAMES_RESULTS = """
+_IS_ITS_MODEL = "substr('+' || name, -length(library.model) - 1) = '+' || library.model"
+_NAMES_RESULTS = f"""
     EXISTS (
-        SELECT 1 FROM naming_models AS namer
-        WHERE substr('+' || name, -length(library.model) - 1) = '+' || library.model
+        SELECT 1 FROM naming_models AS namer WHERE {_IS_ITS_MODEL}
         AND EXISTS (SELECT 1 FROM analyses WHERE naming_model_id = namer.id AND is_current)
     )
 """
@@ -134,6 +134,20 @@ def library_models(store: Store) -> list[LibraryModel]:
 def library_content(store: Store, model: str) -> bytes:
     query = "SELECT content FROM library WHERE model = ?"
     return bytes(store.db.execute(query, [model]).fetchone()[0])
+
+
+def latest_naming_content(store: Store) -> bytes | None:
+    """Return the file of the model that last named current events, if the library holds it."""
+    row = store.db.execute(
+        f"""
+        SELECT content FROM naming_models CROSS JOIN library ON {_IS_ITS_MODEL}
+        WHERE choice IS NOT 'removed' AND id = (
+            SELECT naming_model_id FROM analyses WHERE is_current AND naming_model_id IS NOT NULL
+            ORDER BY named_at DESC LIMIT 1
+        )
+        """
+    ).fetchone()
+    return bytes(row[0]) if row else None
 
 
 def keep_naming_model(store: Store, model: str, content: bytes) -> None:

@@ -159,9 +159,11 @@ CREATE TABLE suggestions (
     reach         TEXT NOT NULL CHECK (reach IN ('sound', 'clip', 'file')),
     remark        TEXT NOT NULL,
     imported_from TEXT NOT NULL,  -- An import's digest, or '' for the file's own metadata.
+    is_small_mammal INTEGER NOT NULL,  -- Then it stands in the way of a zero.
     PRIMARY KEY (recording_id, start_s, end_s, low_hz, high_hz, label, name, source, reach, remark,
                  imported_from)
 ) WITHOUT ROWID;
+CREATE INDEX suggested_small_mammals ON suggestions (recording_id) WHERE is_small_mammal;
 
 -- A mono WAV file at the true rate. It is listed under one event, its owner. The last three columns
 -- repeat what the owner's row says, so that an index can rank the clips when they need room.
@@ -268,7 +270,8 @@ CREATE TABLE thresholds (
     decided_at REAL NOT NULL   -- A merge keeps the later row.
 ) WITHOUT ROWID;
 
--- The survey's details and targets, the scores that it accepts, and what its zeros need.
+-- The survey's details and targets, the scores that it accepts, what its zeros need, and the
+-- suspected clocks that were right.
 CREATE TABLE survey_settings (
     name       TEXT PRIMARY KEY,
     value,                             -- NULL: a person took the setting back.
@@ -493,7 +496,7 @@ WHERE imported_from NOT IN (SELECT digest FROM imports WHERE undone_at >= import
 -- Each suggestion, with every event that shares some of its time and some of its frequencies.
 CREATE VIEW event_suggestions AS
 SELECT e.id AS event_id, is_current, a.recording_id, name, source, s.score, reach, remark,
-       imported_from
+       imported_from, is_small_mammal, start_s
 FROM analyses AS a
 JOIN events AS e ON analysis_id = a.id
 JOIN standing_suggestions AS s ON s.recording_id = a.recording_id

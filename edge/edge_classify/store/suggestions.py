@@ -1,7 +1,7 @@
 """The names that other programs gave, and the record of the tables that were imported.
 
-A suggestion names a span of a recording, so it outlasts any analysis. It never counts as a verdict,
-and changes no result. The view `event_suggestions` says which events it reaches.
+A suggestion names a span of a recording, so it outlasts any analysis. It is never a verdict or a
+find, but a small mammal's name stops a zero. The view `event_suggestions` gives its events.
 """
 
 import math
@@ -15,7 +15,14 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from edge_classify.errors import UserError
-from edge_classify.names import is_negative, name_key, parse_name, verdict_kind
+from edge_classify.names import (
+    SMALL_MAMMAL,
+    group_of,
+    is_negative,
+    name_key,
+    parse_name,
+    verdict_kind,
+)
 from edge_classify.store.connection import Store
 from edge_classify.store.labels import read_groups
 from edge_classify.store.records import Recorded, RecordingRow
@@ -60,6 +67,10 @@ class Suggestion(NamedTuple):
         """False of Noise and NoID. From a bat program, these only say that it named no bat."""
         return verdict_kind(self.name) == "named"
 
+    @property
+    def names_a_small_mammal(self) -> bool:
+        return group_of(self.name) == SMALL_MAMMAL
+
 
 class SuggestedSpan(NamedTuple):
     """A part of a recording, in the seconds that an audio editor shows and in true hertz."""
@@ -86,7 +97,9 @@ class Import(NamedTuple):
 
 
 _SUGGESTION = ", ".join(Suggestion._fields)
-SUGGESTION_COLUMNS = ", ".join([*SuggestedSpan._fields[1:], _SUGGESTION, "imported_from"])
+SUGGESTION_COLUMNS = ", ".join(
+    [*SuggestedSpan._fields[1:], _SUGGESTION, "imported_from", "is_small_mammal"]
+)
 _INSERT = f"""
     INSERT INTO suggestions (recording_id, {SUGGESTION_COLUMNS})
     VALUES (?{", ?" * (SUGGESTION_COLUMNS.count(",") + 1)})
@@ -172,9 +185,8 @@ def save_names_in_file(store: Store, recording_id: int, names: Iterable[tuple[st
 def save_suggestions(
     store: Store, digest: str, found: Iterable[tuple[SuggestedSpan, Suggestion]]
 ) -> None:
-    rows = (
-        (*span, *said._replace(name=common_spelling(said.name)), digest) for span, said in found
-    )
+    spelled = ((span, said._replace(name=common_spelling(said.name))) for span, said in found)
+    rows = ((*span, *said, digest, said.names_a_small_mammal) for span, said in spelled)
     with store.transaction():
         store.db.executemany(_INSERT, rows)
 

@@ -14,6 +14,7 @@ SET_ASIDE_LABEL = "set aside"
 """Under this label, a user accepts a learned model's word that an event is a false alarm."""
 
 _ACCEPTED = "accepted:"
+_RIGHT_CLOCK = "right clock:"
 
 _SAVE_THRESHOLD = """
     INSERT INTO thresholds VALUES (:label, :configured, :chosen, :in_force, :now)
@@ -171,6 +172,17 @@ def save_survey_details(store: Store, details: SurveyDetails) -> None:
         for name, old, new in zip(details._fields, survey_details(store), details, strict=True):
             if new != old:
                 _save(store, name, new if isinstance(new, str) else json.dumps(new))
+
+
+def right_clocks(store: Store) -> frozenset[str]:
+    """Return the keys of the suspected clocks that a person has said were right."""
+    query = "SELECT name FROM survey_settings WHERE name GLOB ? AND value"
+    rows = store.db.execute(query, [f"{_RIGHT_CLOCK}*"])
+    return frozenset(name.removeprefix(_RIGHT_CLOCK) for (name,) in rows)
+
+
+def save_right_clock(store: Store, key: str) -> None:
+    _save(store, _RIGHT_CLOCK + key, True)
 
 
 def is_daytime_survey(store: Store) -> bool:

@@ -33,6 +33,7 @@ _FOUND_BY_CURRENT_MODELS = "NOT (earlier OR faint OR excluded)"
 _NAME_SCORE = "coalesce(name_score, score)"
 _WITH_STAND_INS = "WITH stand_ins (id, events, best_score) AS ({})"
 _FROM_STAND_INS = "FROM stand_ins CROSS JOIN event_states USING (id)"
+_WITH_SUGGESTED_MAMMALS = "SELECT recording_id FROM suggestions WHERE is_small_mammal"
 _EACH_SET_ASIDE = "SELECT DISTINCT event_id, 1, 0 FROM namings WHERE false_alarm"
 
 
@@ -49,6 +50,8 @@ class Tally(NamedTuple):
     final_label: str | None
     accepted_as: str | None
     """The label on which a model's word counts unchecked, for events that nobody has judged."""
+    suggested: str | None
+    """For such events, the small mammals that other programs named, one on each line."""
     events: int
     best_score: float
     best_event_id: int
@@ -70,6 +73,23 @@ class TalliedEvent(NamedTuple):
     verdict: str
     final_label: str | None
     accepted_as: str | None
+    suggested: str | None
+
+
+class UnfoundMammal(NamedTuple):
+    """A small mammal that another program named, at a place where there is no event to check."""
+
+    recording_id: int
+    name: str
+    source: str
+    start_s: float
+    file: str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.source} named {self.name} in {self.file} from {max(0, self.start_s):g} s, "
+            "where the model found no sound."
+        )
 
 
 class ScoreTally(NamedTuple):
@@ -165,7 +185,7 @@ def _tallies(
     query = f"""
         {_WITH_STAND_INS.format(stand_ins)}
         SELECT site, {TRUSTED_NIGHT}, recording_id, analysis_id, {kind}, sum(events), max(score), id
-        {_FROM_STAND_INS} WHERE {condition} GROUP BY 4, 2, 5, 6, 7, 8, 9
+        {_FROM_STAND_INS} WHERE {condition} GROUP BY 4, 2, 5, 6, 7, 8, 9, 10
     """
     return store.records(Tally, query, [*their_values, *kind_values, *values])
 
@@ -178,9 +198,13 @@ def _stand_ins(selection: Selection, *shared: str) -> tuple[str, list[Any]]:
     An event stands for itself if it has a verdict or a suggestion, or lies in a later night.
     """
     condition, values = selection.where_recording()
-    apart = "e.offset_s >= next_night_s OR e.id IN (SELECT event_id FROM event_verdicts)"
-    if selection.suggested:
-        apart += " OR a.recording_id IN (SELECT recording_id FROM suggestions)"
+    suggested = (
+        "SELECT recording_id FROM suggestions" if selection.suggested else _WITH_SUGGESTED_MAMMALS
+    )
+    apart = (
+        "e.offset_s >= next_night_s OR e.id IN (SELECT event_id FROM event_verdicts)"
+        f" OR a.recording_id IN ({suggested})"
+    )
     query = f"""
         SELECT e.id, count(*), max(e.score)
         FROM analyses AS a CROSS JOIN placements USING (recording_id)
@@ -206,7 +230,7 @@ def tallied_events(
 
 
 def _kind_columns(store: Store) -> tuple[str, list[Any]]:
-    """Return the SQL of the five columns from `detected_as` to `accepted_as`, and its values."""
+    """Return the SQL of the six columns from `detected_as` to `suggested`, and its values."""
     accepted = {label_key(label): each for label, each in accepted_scores(store).items()}
     cases, values = "WHEN NULL THEN NULL ", list[Any]()
     for label in [SET_ASIDE_LABEL, *used_spellings(store)]:
@@ -220,7 +244,11 @@ def _kind_columns(store: Store) -> tuple[str, list[Any]]:
         detected_as, label, coalesce(verdict, '{UNVERIFIED}'), final_label,
         CASE WHEN verdict IS NOT NULL THEN NULL
              WHEN {_NAME_SCORE} >= CASE {learned} {cases} END THEN {learned}
-             WHEN NOT false_alarm AND score >= CASE detected_as {cases} END THEN detected_as END
+             WHEN NOT false_alarm AND score >= CASE detected_as {cases} END THEN detected_as END,
+        iif(recording_id IN ({_WITH_SUGGESTED_MAMMALS}) AND verdict IS NULL, (
+            SELECT group_concat(name, char(10)) FROM event_suggestions
+            WHERE event_id = id AND is_small_mammal
+        ), NULL)
     """
     return columns, values * 2
 
@@ -261,6 +289,25 @@ def score_tallies(store: Store, selection: Selection) -> Iterator[ScoreTally]:
             )
             both.append(learned)
         yield from (tally for tally in both if tally.label in (selection.labels or [tally.label]))
+
+
+def unfound_mammals(store: Store, selection: Selection) -> list[UnfoundMammal]:
+    """List the suggestions that reach no event which is selected, set aside or judged."""
+    (at_sites, site_values), (chosen, values) = selection.where_recording(), selection.where()
+    query = f"""
+        WITH unfound AS (
+            SELECT recording_id, name, source, start_s FROM standing_suggestions
+            WHERE is_small_mammal
+            EXCEPT SELECT recording_id, name, source, start_s FROM event_suggestions
+            WHERE recording_id IN ({_WITH_SUGGESTED_MAMMALS}) AND is_small_mammal AND EXISTS (
+                SELECT 1 FROM event_states WHERE id = event_id
+                AND ({chosen} OR state = 'set aside' OR verdict IS NOT NULL)
+            )
+        )
+        SELECT unfound.*, file FROM unfound CROSS JOIN current_recordings ON id = recording_id
+        WHERE {at_sites} ORDER BY file, start_s, name, unfound.source
+    """
+    return list(store.records(UnfoundMammal, query, [*values, *site_values]))
 
 
 def label_counts(
@@ -348,7 +395,7 @@ class HourlyCounter:
                 totals = self._totals[tally.recording_id, tally.night]
                 totals[label] = totals.get(label, 0) + tally.events
         self._query = f"""
-            WITH kinds (offset_s, verified, detected_as, label, verdict, final_label, accepted_as)
+            WITH kinds (offset_s, verified, {", ".join(TalliedEvent._fields[3:])})
             AS (SELECT offset_s, verified, {kind} FROM event_states
                 WHERE recording_id = ? AND night = ? AND {COUNTS})
             SELECT iif(verified, final_label, accepted_as), {hour}, {hour}, count(*) FROM kinds

@@ -2,7 +2,8 @@
 
 A night is `detected` once an event is verified, or reaches a score that the user has accepted.
 It is `not detected` if the recorder could have heard the animal, and no event is left that could be
-it. While such an event is left, the night is `to check`.
+it. While such an event is left, the night is `to check`. So it is where another program has named
+that small mammal, and nobody has judged the sound.
 """
 
 from collections import defaultdict
@@ -35,7 +36,14 @@ from edge_classify.store.survey_settings import (
     stored_least_effort_s,
     survey_details,
 )
-from edge_classify.store.totals import TalliedEvent, Tally, tallies, tallies_of
+from edge_classify.store.totals import (
+    TalliedEvent,
+    Tally,
+    UnfoundMammal,
+    tallies,
+    tallies_of,
+    unfound_mammals,
+)
 from edge_classify.survey.effort import Effort, SiteNight, efforts
 from edge_classify.survey.nights import every_night, night_parts, nights_from, parse_night
 from edge_classify.survey.visits import site_visits
@@ -43,6 +51,10 @@ from edge_classify.survey.zeros import Outcome as Outcome
 from edge_classify.survey.zeros import ZeroRule
 from edge_classify.wording import counted
 
+UNFOUND_REMEDY = (
+    "Listen to the recording. If an imported table is wrong, take it back, and import it without "
+    "that row."
+)
 _MAX_YEARS = 100
 
 
@@ -54,13 +66,13 @@ class EventKind(NamedTuple):
     verdict: str
     final_label: str | None
     accepted_as: str | None
+    suggested: str | None
     set_aside: bool
 
     @classmethod
     def of(cls, row: Tally | TalliedEvent, set_aside: bool) -> Self:
-        return cls(
-            row.detected_as, row.label, row.verdict, row.final_label, row.accepted_as, set_aside
-        )
+        names = row.detected_as, row.label, row.verdict, row.final_label
+        return cls(*names, row.accepted_as, row.suggested, set_aside)
 
 
 class Bearing(Enum):
@@ -156,6 +168,7 @@ class Survey:
         self._cells: dict[SiteNight, dict[str, Cell]] = defaultdict(dict)
         for set_aside in (False, True):
             self._add(tallies(store, replace(self.unfiltered, set_aside=set_aside)), set_aside)
+        self.unfound = unfound_by_night(store, self.unfiltered)
         self._searched_for = {
             x for e in self.efforts.values() for setup in e.by_setup for x in setup.labels
         }
@@ -173,6 +186,7 @@ class Survey:
         for set_aside in (False, True):
             counts = tallies_of(store, replace(self.unfiltered, set_aside=set_aside), analysis_ids)
             self._add((x for x in counts if (x.site, parse_night(x.night)) in nights), set_aside)
+        self.unfound = unfound_by_night(store, self.unfiltered)
         self.labels = self._labels_in_use(store)
         vars(self).pop("questions", None)
         return nights
@@ -241,6 +255,8 @@ class Survey:
         elif finds.to_check:
             sounds, outcome, limit = counted(finds.to_check, "sound"), Outcome.TO_CHECK, ""
             reason = f"{sounds} that could be this animal must be checked."
+        elif named := [x for x in self.unfound.get(at, ()) if self._may_be(x.name, label)]:
+            outcome, reason, limit = Outcome.TO_CHECK, str(named[0]), ""
         return Cell(label, outcome, finds, zero.searched_s, zero.listened_s, reason, limit)
 
     def finds(self, at: SiteNight, label: str) -> Finds:
@@ -265,13 +281,25 @@ class Survey:
         """Apply the rule. An event that `--verdict` leaves out neither counts nor allows a zero."""
         is_selected = kind.verdict in self._verdicts
         accepted_as = kind.accepted_as if UNVERIFIED in self._verdicts else None
-        if kind.final_label is None or accepted_as == SET_ASIDE_LABEL:
-            return Bearing.IS_NOT_IT
+        is_dismissed = accepted_as == SET_ASIDE_LABEL
         decided = kind.final_label if kind.verdict in VERIFIED else accepted_as
-        if decided and is_selected and self.includes(label, decided):
+        if kind.final_label is None:
+            return Bearing.IS_NOT_IT
+        if decided and is_selected and not is_dismissed and self.includes(label, decided):
             return Bearing.IS_IT
-        could_be = self.includes(label, kind.final_label) or self._leaves_room(decided, kind, label)
+        could_be = any(self._may_be(x, label) for x in (kind.suggested or "").splitlines()) or (
+            not is_dismissed
+            and (self.includes(label, kind.final_label) or self._leaves_room(decided, kind, label))
+        )
         return Bearing.COULD_BE_IT if could_be else Bearing.IS_NOT_IT
+
+    def _may_be(self, name: str, label: str) -> bool:
+        """Tell whether an animal that is rightly called `name` is `label`, or may be."""
+        groups = self.groups
+        return self.includes(label, name) or (
+            groups.of(name) == groups.of(label)
+            and (groups.is_broader(name, label) or parse_name(name).may_be(parse_name(label)))
+        )
 
     def _leaves_room(self, decided: str | None, kind: EventKind, label: str) -> bool:
         """Tell whether an event may yet prove to be `label`. `decided` is a name that counts.
@@ -287,9 +315,18 @@ class Survey:
         if groups.of(decided) is None:
             may_be_meant = is_of_its_group or group == SMALL_MAMMAL
             return may_be_meant and not parse_name(decided).is_other_sound
-        return groups.of(decided) == group and (
-            groups.is_broader(decided, label) or parse_name(decided).may_be(parse_name(label))
-        )
+        return self._may_be(decided, label)
+
+
+def unfound_by_night(store: Store, selection: Selection) -> dict[SiteNight, list[UnfoundMammal]]:
+    """List the small mammals that only other programs found, on the selected nights."""
+    found = defaultdict(list)
+    for each in unfound_mammals(store, selection):
+        recording = find_recording_row(store, each.recording_id)
+        for part in night_parts(recording):
+            if recording.site and selection.covers(part.night):
+                found[SiteNight(recording.site, part.night)].append(each)
+    return dict(found)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,17 +1,25 @@
 """The nights that wait for a person, and the decisions that would settle them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from itertools import islice
 from typing import NamedTuple, Self
 
 from edge_classify.names import SMALL_MAMMAL
 from edge_classify.store.connection import Store
 from edge_classify.store.selection import UNVERIFIED
-from edge_classify.store.totals import tallied_events
+from edge_classify.store.totals import UnfoundMammal, tallied_events
 from edge_classify.survey.effort import SiteNight, describe_least_effort
-from edge_classify.survey.outcomes import AlikeEvents, Bearing, Cell, EventKind, Survey
+from edge_classify.survey.outcomes import (
+    UNFOUND_REMEDY,
+    AlikeEvents,
+    Bearing,
+    Cell,
+    EventKind,
+    Survey,
+)
 from edge_classify.survey.zeros import DAYLIGHT_ONLY, Outcome
 from edge_classify.wording import counted, hint, listed
 
@@ -113,6 +121,7 @@ def outcome_notes(survey: Survey) -> list[str]:
                 "or accept a score, under Check.",
             ),
         ]
+    notes += unfound_notes(survey.unfound)
     if survey.daytime:
         needed = describe_least_effort(survey.least_effort_s, daytime=True)
         notes.append(f"This is a daytime survey: a zero needs {needed}.")
@@ -127,6 +136,15 @@ def outcome_notes(survey: Survey) -> list[str]:
     shut_out = [cell for cell in every if cell.outcome is Outcome.OUT_OF_BAND]
     limited = [cell for cell in every if cell.limit]
     return notes + _summed_up("No zero", shut_out) + _summed_up("A zero with a limit", limited)
+
+
+def unfound_notes(unfound: Mapping[SiteNight, list[UnfoundMammal]]) -> list[str]:
+    """Say which nights wait although they have no event to check."""
+    return [
+        f"No zero on {counted(len(unfound), 'night')} for a small mammal that only another program "
+        f"found. {first} {UNFOUND_REMEDY}"
+        for first, *_ in islice(unfound.values(), 1)
+    ]
 
 
 def _summed_up(heading: str, cells: Iterable[Cell]) -> list[str]:

@@ -1,7 +1,7 @@
 """Finding recorders whose clocks were wrong, and working out what they should have shown.
 
 A wrong clock puts finds on the wrong night, or at no site. Nothing is corrected here: the report
-and the app show each case, and a person gives the true time.
+and the app show each case, and a person gives the true time or says that the clock was right.
 """
 
 from bisect import bisect_left
@@ -15,6 +15,7 @@ from itertools import groupby
 
 from edge_classify.config.sun import darkness
 from edge_classify.config.zones import parse_zone
+from edge_classify.errors import UserError
 from edge_classify.recorders.timekeeping import in_zone, is_doubtful, survey_night
 from edge_classify.store.connection import Store
 from edge_classify.store.deployments import (
@@ -23,14 +24,14 @@ from edge_classify.store.deployments import (
     planned_deployments,
 )
 from edge_classify.store.records import NO_SITE, Deployment
-from edge_classify.store.survey_settings import is_daytime_survey
+from edge_classify.store.survey_settings import is_daytime_survey, right_clocks, save_right_clock
 from edge_classify.survey.folders import Folder
 from edge_classify.survey.nights import DAY, stray_nights
 from edge_classify.survey.places import LONGEST_PAUSE
-from edge_classify.survey.sheet_matching import speaks_of
+from edge_classify.survey.sheet_matching import recorder_key, speaks_of
 from edge_classify.survey.uncounted import EventCounts
 from edge_classify.survey.visits import period_in_words
-from edge_classify.wording import counted
+from edge_classify.wording import counted, listed
 
 _HALF_DAY = timedelta(hours=12)
 _TWILIGHT = timedelta(hours=1)  # Schedules often begin before sunset, and end after sunrise.
@@ -84,6 +85,15 @@ class WrongClock:
     @property
     def recording_ids(self) -> list[int]:
         return [each.recording_id for each in self.readings]
+
+    @property
+    def key(self) -> str:
+        """Return a text that names this suspicion in every copy of the results."""
+        return f"{self.recorder} {self.readings[0].clock_time.isoformat()}"
+
+    @property
+    def may_be_right(self) -> bool:
+        return not is_doubtful(self.shown)
 
     @property
     def is_counted(self) -> bool:
@@ -211,9 +221,9 @@ def wrong_clocks(store: Store) -> list[WrongClock]:
     """Return each stint of recordings whose clock was, or seems to have been, wrong."""
     stints = list(_stints(clock_readings(store)))
     checker = _ClockChecker(stints, planned_deployments(store))
-    found, is_by_day = [], is_daytime_survey(store)
+    found, is_by_day, were_right = [], is_daytime_survey(store), right_clocks(store)
     for clock in filter(None, map(checker.wrong_clock_of, stints)):
-        if is_by_day and clock.fault is ClockFault.HALF_DAY:
+        if clock.key in were_right or (is_by_day and clock.fault is ClockFault.HALF_DAY):
             continue
         held = EventCounts.read(
             store, (x.recording_id for x in clock.readings if not _is_counted(x))
@@ -221,6 +231,19 @@ def wrong_clocks(store: Store) -> list[WrongClock]:
         rest = EventCounts.read(store, (x.recording_id for x in clock.readings if _is_counted(x)))
         found.append(replace(clock, events=EventCounts(held.kinds + rest.kinds), held_back=held))
     return sorted(found, key=lambda clock: (clock.site, clock.recorder, clock.shown))
+
+
+def dismiss_clock(store: Store, name: str) -> str:
+    """Take a person's word that a suspected clock was right. `name` is its key or its recorder."""
+    suspected = [clock for clock in wrong_clocks(store) if clock.may_be_right]
+    meant = [
+        x for x in suspected if name == x.key or recorder_key(name) == recorder_key(x.recorder)
+    ]
+    if len(meant) != 1:
+        choices = listed(repr(clock.key) for clock in meant or suspected) or "none"
+        raise UserError(f"{name!r} is not one clock that is in doubt. Those are: {choices}.")
+    save_right_clock(store, meant[0].key)
+    return f"The clock of recorder {meant[0].recorder} is now taken to have been right."
 
 
 def _stints(readings: Iterable[ClockReading]) -> Iterator[_Stint]:

@@ -14,8 +14,11 @@ from edge_classify.app.requests import WantedDownload
 from edge_classify.export.publishing import LICENCES
 from edge_classify.store.deployments import known_sites
 from edge_classify.store.labels import known_labels
+from edge_classify.store.selection import Selection
 from edge_classify.store.survey_settings import survey_details
 from edge_classify.survey.details import doubts_about_targets
+from edge_classify.survey.outcomes import unfound_by_night
+from edge_classify.survey.waiting import unfound_notes
 
 routes = Blueprint("results", __name__, url_prefix="/results")
 
@@ -42,8 +45,15 @@ def readiness() -> Json:
     with results() as store:
         overview.count(survey, store)
         doubts = list(doubts_about_targets(store, survey_details(store).targets))
+        unfound = unfound_notes(unfound_by_night(store, Selection()))
     is_unfinished = bool(unfinished_runs(survey.folder))
-    html = render("readiness.html", overview=overview, is_unfinished=is_unfinished, doubts=doubts)
+    html = render(
+        "readiness.html",
+        overview=overview,
+        is_unfinished=is_unfinished,
+        doubts=doubts,
+        unfound=unfound,
+    )
     return {"html": html}
 
 

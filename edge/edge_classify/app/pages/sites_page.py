@@ -9,13 +9,13 @@ from werkzeug import Response
 from edge_classify.app.handling import Json, kept, open_survey, render, results
 from edge_classify.app.jobs import by_its_name
 from edge_classify.app.overview import Overview
-from edge_classify.app.pages.common import render_page, saved_uploads, start_change
+from edge_classify.app.pages.common import go_to, render_page, saved_uploads, start_change
 from edge_classify.batch.results_folder import apply_sheet
 from edge_classify.store.database import open_store
 from edge_classify.survey import sheet_editing
 from edge_classify.survey.sheet import read_sheet_table
 from edge_classify.survey.sheet_matching import Sheet
-from edge_classify.survey.wrong_clocks import wrong_clocks
+from edge_classify.survey.wrong_clocks import dismiss_clock, wrong_clocks
 
 _MOST_ROWS = 1000
 routes = Blueprint("sites", __name__, url_prefix="/sites")
@@ -81,6 +81,13 @@ def correct_clock() -> Response | Json:
             store, recording_id, form["time"], form.get("site", "")
         )
     return _apply("Correcting the clock", sheet)
+
+
+@routes.post("/clock-was-right")
+def keep_clock() -> Response | Json:
+    with results() as store:
+        dismiss_clock(store, request.form["clock"])
+    return go_to("sites")
 
 
 def _use_sheet(out: Path, path: Path) -> list[str]:
