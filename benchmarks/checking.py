@@ -17,13 +17,13 @@ import review
 from flask.testing import FlaskClient
 
 from edge_classify.app.access import Access
-from edge_classify.app.web_application import create_app
+from edge_classify.app.server import create_app
 from edge_classify.store.database import open_store
 from edge_classify.store.review_queue import rough_size
 from edge_classify.store.selection import Selection
+from edge_classify.survey.checking import Workload, waiting_nights
 from edge_classify.survey.outcomes import Survey
 from edge_classify.survey.placing import Placer, StatedPlace
-from edge_classify.survey.waiting import Workload, waiting_nights
 
 SEASON_NIGHTS, SEASON_LABELS, DECISIONS = 30, {"bat": 0.8, "small_mammal": 0.2}, 20
 

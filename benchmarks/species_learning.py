@@ -45,8 +45,8 @@ from edge_classify.detect.naming import LikelyName, Namer
 from edge_classify.recorders.recording import read_recording
 from edge_classify.species.examples import ExampleSource, gather
 from edge_classify.species.fitting import fit
-from edge_classify.species.likeness import most_like
 from edge_classify.species.sources import from_folders
+from edge_classify.species.suggester import most_like
 from edge_classify.store import analyses, verdicts
 from edge_classify.store.analyses import stored_features
 from edge_classify.store.database import open_store

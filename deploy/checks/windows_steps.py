@@ -7,7 +7,7 @@ from pathlib import Path
 
 import soundfile
 
-from edge_classify.cli.export import command
+from edge_classify.cli.output_commands import export_command
 
 FOREIGN = "Łąka 森"  # Outside cp1252.
 MERGED = Path(f"{FOREIGN} merged")
@@ -47,7 +47,7 @@ def classify_and_merge() -> None:
 
 
 def export_everything() -> None:
-    [formats] = [option.type.choices for option in command.params if option.name == "name"]
+    [formats] = [option.type.choices for option in export_command.params if option.name == "name"]
     for name in formats:
         to = Path(f"{FOREIGN} {name}")
         run("export", "--out", MERGED, "--format", name, "--to", to)

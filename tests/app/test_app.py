@@ -10,7 +10,7 @@ import pytest
 import soundfile
 
 from edge_classify.app.access import Access
-from edge_classify.app.web_application import create_app
+from edge_classify.app.server import create_app
 from edge_classify.errors import UserError
 from edge_classify.store import review_queue
 from edge_classify.store.review_queue import Order, read_queue, score_band

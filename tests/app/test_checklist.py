@@ -8,12 +8,12 @@ import pytest
 from edge_classify.app import checklist
 from edge_classify.app.access import Access
 from edge_classify.app.checklist import Checklist
-from edge_classify.app.web_application import create_app
+from edge_classify.app.server import create_app
 from edge_classify.store import verdicts
 from edge_classify.store.selection import Selection, find_event
+from edge_classify.survey.checking import Workload, waiting_nights
 from edge_classify.survey.details import change_details
 from edge_classify.survey.outcomes import Survey
-from edge_classify.survey.waiting import Workload, waiting_nights
 from tests.support.surveys import DUSK, SET_ASIDE, call, exported, name_events, record
 
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from edge_classify.app.access import Access
-from edge_classify.app.web_application import create_app
+from edge_classify.app.server import create_app
 from edge_classify.store import verdicts
 from edge_classify.store.database import open_store
 from edge_classify.survey.precision import label_precisions

@@ -12,8 +12,8 @@ from werkzeug.datastructures import MultiDict
 
 from edge_classify.app.access import Access
 from edge_classify.app.cards import plugged_in_cards, typed_folder
+from edge_classify.app.server import create_app
 from edge_classify.app.species_work import take_back_import
-from edge_classify.app.web_application import create_app
 from edge_classify.app.workspace import Workspace
 from edge_classify.batch.results_folder import refuse_the_card
 from edge_classify.detect.naming import Naming

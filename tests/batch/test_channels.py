@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_classify.batch.channels import without_repeats
+from edge_classify.batch.analysis import without_repeats
 from edge_classify.detect.events import CallSpan
 from edge_classify.store.records import Detection
 from tests.support.surveys import call

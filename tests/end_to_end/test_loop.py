@@ -7,7 +7,7 @@ import numpy as np
 from click.testing import CliRunner
 
 from edge_classify.app.access import Access
-from edge_classify.app.web_application import create_app
+from edge_classify.app.server import create_app
 from edge_classify.batch import demo_sounds
 from edge_classify_train.cli.main import main as train
 from tests.support.batch import put, run

@@ -10,7 +10,7 @@ import pytest
 
 from edge_classify import find_events
 from edge_classify.app.access import Access
-from edge_classify.app.web_application import create_app
+from edge_classify.app.server import create_app
 from tests.support.batch import query, results, run, table
 from tests.support.species import RELEASED_MODEL
 from tests.support.surveys import exported

@@ -1,7 +1,7 @@
 import guano
 import pytest
 
-from edge_classify.cli.export import command
+from edge_classify.cli.output_commands import export_command
 from edge_classify.export.formats import FORMATS
 from edge_classify.store import verdicts
 from tests.support.surveys import call, export, exported, record
@@ -74,9 +74,9 @@ def test_a_group_includes_its_species_in_every_format(store, tmp_path, name):
 
 
 def test_the_command_offers_every_format():
-    [option] = (each for each in command.params if "--format" in each.opts)
+    [option] = (each for each in export_command.params if "--format" in each.opts)
     assert sorted(option.type.choices) == sorted(FORMATS)
-    assert all(f"\n{name} " in command.help.replace("\n    ", "\n") for name in FORMATS)
+    assert all(f"\n{name} " in export_command.help.replace("\n    ", "\n") for name in FORMATS)
 
 
 def test_out_given_for_to_is_explained(tmp_path):

@@ -6,7 +6,7 @@ from edge_classify.station.coverage import Boot, Gap, Station, save_gap
 from edge_classify.store import verdicts
 from edge_classify.store.records import GapCause
 from edge_classify.store.survey_settings import save_daytime
-from edge_classify.survey.acceptance import accept
+from edge_classify.survey.thresholds import accept
 from tests.support.batch import make_card, run
 from tests.support.surveys import DUSK, analyse, call, export, exported, file_of, record
 from tests.support.wavs import save

@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from edge_classify.app.access import Access
-from edge_classify.app.web_application import create_app
+from edge_classify.app.server import create_app
 from edge_classify.store import verdicts
 from edge_classify.store.selection import find_event
 from edge_classify_train.data.library import LeftOut

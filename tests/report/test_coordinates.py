@@ -1,6 +1,6 @@
 import pytest
 
-from edge_classify.report.coordinates import without_coordinates
+from edge_classify.report.site_map import without_coordinates
 from tests.support.batch import run
 from tests.support.reports import report, words
 from tests.support.surveys import record

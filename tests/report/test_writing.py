@@ -6,7 +6,7 @@ import pytest
 
 from edge_classify.store import verdicts
 from edge_classify.store.survey_settings import survey_details
-from edge_classify.survey.acceptance import accept
+from edge_classify.survey.thresholds import accept
 from tests.support.batch import run
 from tests.support.reports import assert_fit_for_a_client, assert_in_order, report, words
 from tests.support.surveys import DUSK, analyse, call, file_of, record

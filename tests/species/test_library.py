@@ -12,8 +12,12 @@ from edge_classify.detect.features import Features
 from edge_classify.detect.model import Model
 from edge_classify.detect.model_file import BUNDLED_MODEL, flatbuffer_in
 from edge_classify.errors import UserError
-from edge_classify.species.learning import learned_model
-from edge_classify.species.library import add_to_library, library_entries, remove_from_library
+from edge_classify.species.learning import (
+    add_to_library,
+    learned_model,
+    library_entries,
+    remove_from_library,
+)
 from edge_classify.species.stored_names import name_with
 from edge_classify.species.suggester import Suggester
 from edge_classify.store.database import open_store

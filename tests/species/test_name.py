@@ -6,7 +6,7 @@ from edge_classify.app.requests import MissedCall
 from edge_classify.detect.model import Model
 from edge_classify.sound.event_sound import event_sound
 from edge_classify.species.clip_features import features_from_sound
-from edge_classify.species.library import remove_from_library
+from edge_classify.species.learning import remove_from_library
 from edge_classify.store.database import open_store
 from edge_classify.store.selection import Selection, find_event, selected_events
 from tests.support.batch import query, results, run, table

@@ -1,7 +1,7 @@
 import pytest
 
 from edge_classify.app.access import Access
-from edge_classify.app.web_application import create_app
+from edge_classify.app.server import create_app
 from edge_classify.store.database import open_store
 from tests.support.batch import query, table
 from tests.support.species import judge, mostly

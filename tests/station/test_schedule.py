@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 
 from edge_classify.config.settings import Settings
-from edge_classify.station.schedule import is_scheduled, next_start, scheduled_spans
+from edge_classify.station.station_clock import is_scheduled, next_start, scheduled_spans
 
 at = datetime.fromisoformat
 

@@ -19,8 +19,8 @@ from edge_classify.store.records import Detection, Method, Recorded
 from edge_classify.store.selection import Selection
 from edge_classify.store.survey_settings import Threshold, save_thresholds
 from edge_classify.store.totals import score_tallies, tallies, tallies_of
-from edge_classify.survey.acceptance import accept
 from edge_classify.survey.placing import Placer, StatedPlace
+from edge_classify.survey.thresholds import accept
 from tests.support.surveys import GROUPS, SET_ASIDE, call, name_events, record, store
 
 __all__ = ["store"]

@@ -13,7 +13,7 @@ from contextlib import closing
 from click.testing import CliRunner
 
 from edge_classify.app.access import Access
-from edge_classify.app.web_application import create_app
+from edge_classify.app.server import create_app
 from edge_classify.cli.main import main
 from edge_classify.detect import model_file
 from tests.support.batch import run

@@ -7,8 +7,8 @@ import pytest
 
 from edge_classify.store import verdicts
 from edge_classify.store.selection import Selection
-from edge_classify.survey.acceptance import accept
 from edge_classify.survey.precision import label_precisions
+from edge_classify.survey.thresholds import accept
 from tests.support.batch import run
 from tests.support.reports import report, words
 from tests.support.surveys import DUSK, SET_ASIDE, call, export, exported, name_events, record

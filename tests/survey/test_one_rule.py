@@ -21,10 +21,10 @@ from edge_classify.store.survey_settings import (
     stored_least_effort_s,
     survey_details,
 )
-from edge_classify.survey.acceptance import accept, acceptances, evidence_for
+from edge_classify.survey.checking import Workload, events_to_check, waiting_nights
 from edge_classify.survey.details import change_details
 from edge_classify.survey.outcomes import Survey
-from edge_classify.survey.waiting import Workload, events_to_check, waiting_nights
+from edge_classify.survey.thresholds import accept, acceptances, evidence_for
 from tests.support.batch import run
 from tests.support.surveys import (
     DUSK,

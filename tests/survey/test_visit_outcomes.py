@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 import pytest
 
 from edge_classify.store import verdicts
-from edge_classify.survey.acceptance import accept
 from edge_classify.survey.details import change_details
+from edge_classify.survey.thresholds import accept
 from tests.support.batch import run
 from tests.support.reports import assert_in_order, night_tables, report, words
 from tests.support.surveys import DUSK, SET_ASIDE, call, export, name_events, record

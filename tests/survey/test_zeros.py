@@ -8,7 +8,7 @@ import pytest
 from edge_classify.store import verdicts
 from edge_classify.store.database import open_store
 from edge_classify.store.survey_settings import save_least_effort_s
-from edge_classify.survey.acceptance import accept
+from edge_classify.survey.thresholds import accept
 from tests.support.batch import run
 from tests.support.surveys import DUSK, analyse, call, export, exported, name_events, record
 from tests.support.wavs import audiomoth_comment, audiomoth_wav, hiss, save, wav

@@ -1,1 +1,1 @@
-"""The web page on which people judge events."""
+"""The pages in the browser, which take a survey from its cards to its report."""

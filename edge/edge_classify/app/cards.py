@@ -26,8 +26,8 @@ from edge_classify.recorders.discovery import Found, printable, walk
 from edge_classify.recorders.header import read_header
 from edge_classify.recorders.identity import identify
 from edge_classify.recorders.metadata import believed_facts, read_sources
+from edge_classify.recorders.sidecars import folders_in, holds_recordings, is_card
 from edge_classify.recorders.timekeeping import is_doubtful, survey_night
-from edge_classify.recorders.volumes import folders_in, holds_recordings, is_card
 from edge_classify.store.connection import DATABASE_NAME
 
 MOST_FOLDERS_LISTED = 1000

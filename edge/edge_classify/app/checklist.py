@@ -17,8 +17,7 @@ from edge_classify.store.database import open_store
 from edge_classify.store.deployments import known_sites
 from edge_classify.store.review_queue import rough_size
 from edge_classify.store.selection import Selection, find_event
-from edge_classify.survey.checking import NightsToCheck, night_of
-from edge_classify.survey.waiting import Workload
+from edge_classify.survey.checking import NightsToCheck, Workload, night_of
 
 SMALL_SURVEY_EVENTS = 10_000
 _EVENTS_PER_RECORDING = 10  # Counting a recording's effort takes about as long as so many events.

@@ -1,5 +1,6 @@
-"""Serving the pages until the user stops the program."""
+"""The web application: which pages it offers, how it answers errors, and serving it."""
 
+import http.client
 import json
 import logging
 import signal
@@ -9,20 +10,47 @@ import threading
 import webbrowser
 from collections.abc import Callable
 from contextlib import closing, suppress
-from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from typing import Any
 
+from flask import Blueprint, Flask, g, redirect, request
 from waitress.server import create_server
+from werkzeug import Response
+from werkzeug.exceptions import HTTPException
 
-from edge_classify.app import surveys
-from edge_classify.app.access import Access, local_name
-from edge_classify.app.web_application import create_app, most_request_bytes
+from edge_classify.app import (
+    check_routes,
+    event_routes,
+    station_routes,
+    surveys,
+    verdict_routes,
+)
+from edge_classify.app.access import Access, local_name, protect
+from edge_classify.app.handling import Json, note_the_survey, render, wants_a_page
+from edge_classify.app.jobs import disk_fault
+from edge_classify.app.pages import (
+    cards_page,
+    common,
+    results_page,
+    sites_page,
+    species_page,
+    survey_page,
+)
 from edge_classify.app.workspace import OpenSurvey, Workspace
 from edge_classify.errors import UserError
 from edge_classify.export.output_files import is_current
 from edge_classify.report.writing import refresh
 from edge_classify.store.database import open_store
 from edge_classify.store.deployments import count_recordings
+from edge_classify.wording import worded_for_a_page
+
+MAX_REQUEST_BYTES = 64_000
+_MAX_UPLOAD_BYTES = 250_000_000
+_MAX_FORM_BYTES = 20_000_000
+_MAX_UPLOADED_FILES = 20_000
+_CHECKING = (check_routes, event_routes, verdict_routes, station_routes)
+_OTHER_STEPS = (common, survey_page, cards_page, sites_page, species_page, results_page)
+_routes = Blueprint("shared", __name__)
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 _LOOPBACK = "127.0.0.1"
@@ -32,6 +60,65 @@ _ANSWER_WITHIN_S = 10  # The first start may still be opening its survey.
 _THREADS = 8  # Some are busy with slow counts, for which no page waits.
 
 Say = Callable[[str], None]
+
+
+class _Application(Flask):
+    def full_dispatch_request(self, *context: Any) -> Any:
+        with worded_for_a_page():
+            return super().full_dispatch_request(*context)
+
+
+def create_app(survey: Path | Workspace, access: Access) -> Flask:
+    """Given only a folder, offer Check and the station for its results."""
+    served = survey if isinstance(survey, Workspace) else Workspace(survey)
+    assert access.is_for_this_computer or not served.is_whole
+    app = _Application(__package__)
+    app.config.update(
+        WORKSPACE=served,
+        MAX_CONTENT_LENGTH=most_request_bytes(served),
+        MAX_FORM_MEMORY_SIZE=_MAX_FORM_BYTES,
+        MAX_FORM_PARTS=_MAX_UPLOADED_FILES,
+    )
+    app.before_request(access.admit)
+    app.before_request(note_the_survey)
+    app.after_request(protect)
+    app.register_blueprint(_routes)
+    for module in _CHECKING + _OTHER_STEPS * served.is_whole:
+        app.register_blueprint(module.routes)
+    if not served.is_whole:
+        app.add_url_rule("/", "start", check_routes.page)
+    return app
+
+
+def most_request_bytes(served: Workspace) -> int:
+    return _MAX_UPLOAD_BYTES if served.is_whole else MAX_REQUEST_BYTES
+
+
+@_routes.get("/theme.css")
+def theme() -> Response:
+    return Response(render("theme.css"), mimetype="text/css")
+
+
+@_routes.app_errorhandler(UserError)
+def _explain(error: UserError) -> Response | tuple[Json | str, int]:
+    if g.survey is None and request.method == "GET" and wants_a_page():
+        return redirect("/survey")
+    return _refusal(str(error), 400)
+
+
+@_routes.app_errorhandler(OSError)
+def _explain_disk_fault(error: OSError) -> tuple[Json | str, int]:
+    return _refusal(disk_fault(error), 500)
+
+
+@_routes.app_errorhandler(HTTPException)
+def _explain_refusal(error: HTTPException) -> tuple[Json | str, int]:
+    return _refusal(error.description or error.name, error.code or 500)
+
+
+def _refusal(problem: str, status: int) -> tuple[Json | str, int]:
+    """The page tells nothing of the survey, as its reader may not have been admitted."""
+    return render("problem.html", problem=problem) if wants_a_page() else {"error": problem}, status
 
 
 def serve_checking(folder: Path, access: Access, port: int, say: Say) -> None:
@@ -65,8 +152,9 @@ def _is_already_serving(port: int, folder: Path | None) -> bool:
     """Tell whether this app holds the port, with the survey open if one is asked for."""
     with suppress(UserError), _listen(_LOOPBACK, port):
         return False
-    connection = HTTPConnection(_LOOPBACK, port, timeout=_ANSWER_WITHIN_S)
-    with suppress(OSError, HTTPException, ValueError, LookupError, TypeError), closing(connection):
+    connection = http.client.HTTPConnection(_LOOPBACK, port, timeout=_ANSWER_WITHIN_S)
+    not_this_app = OSError, http.client.HTTPException, ValueError, LookupError, TypeError
+    with suppress(*not_this_app), closing(connection):
         connection.request("GET", "/open-survey")
         key = json.load(connection.getresponse())["edge_classify_survey"]
         return folder is None or key == OpenSurvey(folder).key

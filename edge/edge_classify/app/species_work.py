@@ -11,8 +11,7 @@ from edge_classify.detect.model import Model
 from edge_classify.errors import UserError
 from edge_classify.export.output_files import safe_name
 from edge_classify.importing.imports import import_table, undo_import
-from edge_classify.species.learning import learned_model
-from edge_classify.species.library import add_to_library, remove_from_library
+from edge_classify.species.learning import add_to_library, learned_model, remove_from_library
 from edge_classify.species.stored_names import name_with
 from edge_classify.store.database import open_store
 from edge_classify.store.suggestions import standing_imports

@@ -13,7 +13,7 @@ from shutil import rmtree
 from edge_classify.batch.duplicates import remove_pieces
 from edge_classify.config.settings import Settings
 from edge_classify.errors import UserError
-from edge_classify.recorders.volumes import is_card
+from edge_classify.recorders.sidecars import is_card
 from edge_classify.report.writing import refresh, refuse_other_files
 from edge_classify.store.clips import cap_bytes, delete_loose_clips
 from edge_classify.store.connection import DATABASE_NAME, Store
@@ -28,18 +28,15 @@ from edge_classify.store.survey_settings import (
     survey_thresholds,
 )
 from edge_classify.store.verdicts import disagreements
-from edge_classify.survey.acceptance import (
-    accept_as_typed,
-    describe_acceptances,
-    reset_acceptances,
-)
-from edge_classify.survey.exclusion import exclude
-from edge_classify.survey.placing import Correction, Placer, StatedPlace
+from edge_classify.survey.placing import Correction, Placer, StatedPlace, exclude
 from edge_classify.survey.sheet import read_sheet
 from edge_classify.survey.sheet_matching import Sheet
 from edge_classify.survey.thresholds import (
+    accept_as_typed,
+    describe_acceptances,
     describe_needs_of_a_zero,
     describe_thresholds,
+    reset_acceptances,
     reset_thresholds,
     set_thresholds,
 )

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from edge_classify.batch.analysis import Failure, Task
 from edge_classify.batch.armed_time import save_armed_time
-from edge_classify.batch.clip_cutting import CardFault
 from edge_classify.batch.duplicates import Duplicates
 from edge_classify.batch.event_naming import name_analyses, surveys_naming_model
 from edge_classify.batch.inventory import Inventory, Progress, RunStatus
 from edge_classify.batch.planning import Planner
 from edge_classify.batch.results_folder import refuse_the_card, results_folder
-from edge_classify.batch.saving import Failures, Saver
+from edge_classify.batch.saving import CardFault, Failures, Saver
 from edge_classify.batch.summary import Summary, summarise
 from edge_classify.batch.workers import PackedModel, Result, Results, on_this_computer, usable_cores
 from edge_classify.config.settings import Settings

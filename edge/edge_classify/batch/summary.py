@@ -12,9 +12,9 @@ from edge_classify.store.records import NOT_ANALYSED, FileStatus
 from edge_classify.store.run_files import RunFiles
 from edge_classify.store.selection import Selection
 from edge_classify.store.totals import label_counts
+from edge_classify.survey.checking import outcome_notes
 from edge_classify.survey.effort import Caution, cautions_of
 from edge_classify.survey.outcomes import Survey
-from edge_classify.survey.waiting import outcome_notes
 from edge_classify.wording import MOST_LISTED, counted, for_terminal, hint, spoken_duration
 
 _CAUTIONS: dict[str | Caution, str] = {

@@ -1,1 +1,1 @@
-"""One module per command. Each imports its work only when it runs, so that help is instant."""
+"""The commands. Each imports its work only when it runs, so that help is instant."""

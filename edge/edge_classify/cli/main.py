@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from edge_classify.cli import checking_commands, output_commands, station_commands, survey_commands
 from edge_classify.cli.shell import Program
 
 _JOBS = {
@@ -16,6 +17,7 @@ _JOBS = {
     "Share the results": ["report", "export"],
     "Run a field station": ["doctor", "listen", "status", "alerts", "clock"],
 }
+_MODULES = (survey_commands, checking_commands, output_commands, station_commands)
 _OWN_OPTIONS = ["-h", "--help", "--version"]
 
 
@@ -34,7 +36,7 @@ class _ClassifyByDefault(Program):
 
 @click.group(
     cls=_ClassifyByDefault,
-    package="edge_classify.cli",
+    commands=[command for module in _MODULES for command in module.COMMANDS],
     jobs=_JOBS,
     subcommand_metavar="PATH... | COMMAND [ARGS]...",
 )

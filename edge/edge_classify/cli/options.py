@@ -7,6 +7,13 @@ import click
 _MINUTES_IN_A_DAY = 1440
 
 
+def results_in(out: Path | None, config: Path | None) -> Path:
+    """Return the results folder that --out names, or else --config."""
+    from edge_classify.config.settings import load_settings
+
+    return load_settings(config, out=out).out
+
+
 def _in_seconds(_: click.Context, __: click.Parameter, minutes: float | None) -> float | None:
     if minutes is not None and not 0 <= minutes <= _MINUTES_IN_A_DAY:
         raise click.BadParameter(f"give the minutes of one night, from 0 to {_MINUTES_IN_A_DAY}.")
@@ -22,6 +29,19 @@ def _only_one(_: click.Context, __: click.Parameter, models: tuple[Path, ...]) -
     return models[0] if models else None
 
 
+out_option = click.option(
+    "--out", type=Path, metavar="DIR", help="Results folder.  [default: edge-results]"
+)
+config_option = click.option(
+    "--config", type=Path, metavar="FILE.yaml", help="Settings that name that folder."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+time_expansion_option = click.option(
+    "--time-expansion",
+    type=click.IntRange(1, 100),
+    metavar="N",
+    help="For slowed-down files that do not say by how much.",
+)
 model_option = click.option(
     "--model",
     type=click.Path(dir_okay=False, path_type=Path),

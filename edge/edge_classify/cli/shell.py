@@ -44,12 +44,12 @@ def _print_any_name() -> None:
 
 
 class Program(click.Group):
-    """Each command is the attribute `command` of its own module in `package`.
+    """`jobs` gives the names of the commands, under the headings that `--help` shows.
 
-    `jobs` gives the names of the commands, under the headings that `--help` shows.
+    A command that is not among `commands` is the attribute `command` of its module in `package`.
     """
 
-    def __init__(self, package: str, jobs: dict[str, list[str]], **options: Any) -> None:
+    def __init__(self, jobs: dict[str, list[str]], package: str = "", **options: Any) -> None:
         super().__init__(context_settings=HELP_OPTIONS, **options)
         self._package = package
         self._jobs = jobs
@@ -59,10 +59,9 @@ class Program(click.Group):
         return self._names
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self._names:
-            return None
-        command: click.Command = import_module(f"{self._package}.{cmd_name}").command
-        return command
+        if cmd_name in self._names and cmd_name not in self.commands:
+            self.add_command(import_module(f"{self._package}.{cmd_name}").command, cmd_name)
+        return self.commands.get(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         name_width = max(map(len, self._names))

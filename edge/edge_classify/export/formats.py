@@ -8,17 +8,24 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from edge_classify.errors import UserError
-from edge_classify.export.darwin_core import write_darwin_core
-from edge_classify.export.disagreements import write_disagreements
 from edge_classify.export.output_files import filling, refuse_unsafe_target, writing
 from edge_classify.export.publishing import Publishing
 from edge_classify.export.raven import write_audacity, write_audacity_folder, write_raven
-from edge_classify.export.search_tables import NightlyTables, write_file_contents
+from edge_classify.export.search_tables import (
+    NightlyTables,
+    write_file_contents,
+    write_geojson,
+    write_history_by_visit,
+)
 from edge_classify.export.sound_formats import write_calls, write_clips, write_figures
-from edge_classify.export.species_records import write_records
+from edge_classify.export.species_records import write_darwin_core, write_records
 from edge_classify.export.spreadsheet import write_workbook
-from edge_classify.export.tables import write_detections, write_kaleidoscope, write_sheet
-from edge_classify.export.visit_tables import write_geojson, write_history_by_visit
+from edge_classify.export.tables import (
+    write_detections,
+    write_disagreements,
+    write_kaleidoscope,
+    write_sheet,
+)
 from edge_classify.store.connection import Store
 from edge_classify.store.selection import NOT_REJECTED, Selection, has_events
 from edge_classify.store.survey_settings import survey_details

@@ -20,7 +20,7 @@ from typing import TextIO
 from edge_classify.atomic import is_stream, rename, replacing
 from edge_classify.errors import UserError
 from edge_classify.recorders.discovery import RECORDING_NAME, printable
-from edge_classify.recorders.volumes import is_card
+from edge_classify.recorders.sidecars import is_card
 from edge_classify.store.connection import DATABASE_NAME, Store
 from edge_classify.store.database import TABLE_NAMES, WrittenFile, find_written, save_written
 from edge_classify.store.recordings import was_given_whole

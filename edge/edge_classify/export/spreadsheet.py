@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple, TextIO
 
 from edge_classify.export.publishing import Publishing, Remarks
-from edge_classify.export.search_tables import NIGHTLY_COLUMNS
+from edge_classify.export.search_tables import NIGHTLY_COLUMNS, VisitTables
 from edge_classify.export.species_records import RECORD_COLUMNS, record_rows
 from edge_classify.export.tables import (
     DETECTION_COLUMNS,
@@ -18,7 +18,6 @@ from edge_classify.export.tables import (
     recording_rows,
     sheet_rows,
 )
-from edge_classify.export.visit_tables import VisitTables
 from edge_classify.store.connection import Store
 from edge_classify.store.selection import Selection
 from edge_classify.survey.outcomes import nightly_counts

@@ -1,7 +1,7 @@
 """Writing tables that a spreadsheet shows as they were written.
 
-The tables here list what is stored: detections.csv, recordings.csv, the deployment sheet and
-Kaleidoscope's id.csv.
+The tables here list what is stored: detections.csv, recordings.csv, the deployment sheet,
+Kaleidoscope's id.csv, and the verdicts that contradict each other.
 """
 
 import re
@@ -29,6 +29,8 @@ from edge_classify.store.selection import (
 )
 from edge_classify.store.suggestions import has_suggestions, suggestions_in
 from edge_classify.store.totals import tallies
+from edge_classify.store.verdict_matching import Verdict
+from edge_classify.store.verdicts import disagreements
 from edge_classify.survey.nights import parse_night
 from edge_classify.survey.sheet import sheet_table
 from edge_classify.user_table import safe_cell
@@ -60,6 +62,15 @@ KALEIDOSCOPE_COLUMNS = [
 ]
 _HALF_DAY = timedelta(hours=12)
 _MANUAL_IDS = {None: "", "unsure": "", "rejected": "Noise"}
+
+_EVENT_COLUMNS = (
+    *("event_id", "site", "night", "start_time", "file", "channel", "offset_s", "duration_s"),
+    *("label", "score", "clip", "note"),
+)
+_DISAGREEMENT_COLUMNS = (
+    *_EVENT_COLUMNS,
+    *("standing", "standing_by", "standing_at", "overruled", "overruled_by", "overruled_at"),
+)
 
 
 def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
@@ -289,4 +300,27 @@ def _identification_cells(event: EventRow) -> list[object]:
         *(event.label_score, event.site, event.trusted_night),
         event.event_id,
         *(event.calls, event.verdict, event.reviewer, event.note, event.added, event.revision),
+    ]
+
+
+def write_disagreements(store: Store, selection: Selection, stream: TextIO) -> list[str]:
+    """Write a row for each verdict that another person's has replaced and contradicts."""
+    found = disagreements(store, selection)
+    rows = (
+        _disagreement_row(event, verdict) for event, overruled in found for verdict in overruled
+    )
+    write_csv(stream, _DISAGREEMENT_COLUMNS, rows)
+    return [] if found else ["Nobody has contradicted another person's verdict."]
+
+
+def _disagreement_row(event: EventRow, overruled: Verdict) -> list[object]:
+    dated = event._replace(night=event.trusted_night)
+    return [
+        *(getattr(dated, column) for column in _EVENT_COLUMNS),
+        event.final_label if event.verified else event.verdict,
+        event.reviewer,
+        event.judged_at,
+        overruled.name or overruled.kind,
+        overruled.reviewer,
+        overruled.judged_at,
     ]

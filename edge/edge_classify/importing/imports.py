@@ -9,9 +9,8 @@ from hashlib import blake2b
 from pathlib import Path
 
 from edge_classify.errors import UserError
-from edge_classify.importing.applying import import_verdicts
-from edge_classify.importing.programs import Answer, OtherProgram, program_of
-from edge_classify.importing.suggesting import Placed, place_answers
+from edge_classify.importing.edits import import_verdicts
+from edge_classify.importing.programs import Answer, OtherProgram, Placed, place_answers, program_of
 from edge_classify.importing.table import is_our_table
 from edge_classify.recorders.discovery import printable
 from edge_classify.store import suggestions, verdicts

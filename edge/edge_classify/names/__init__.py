@@ -1,7 +1,8 @@
 """What a name means: which animal it is, what it lies under, and whether it is a doubt."""
 
-from edge_classify.names.groups import SMALL_MAMMAL, Groups
 from edge_classify.names.parsing import (
+    SMALL_MAMMAL,
+    Groups,
     Name,
     group_of,
     is_negative,

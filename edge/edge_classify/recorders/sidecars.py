@@ -1,4 +1,4 @@
-"""Finding the logs and settings that a recorder leaves beside its recordings.
+"""Finding the logs and settings beside a recorder's files, and so telling a card from a folder.
 
 Each folder is listed, and each file parsed, only once while it stays unchanged.
 """
@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
 
 from edge_classify.recorders import audiomoth, facts
-from edge_classify.recorders.discovery import Found, walk
+from edge_classify.recorders.discovery import RECORDING_NAME, Found, walk
 from edge_classify.recorders.facts import Facts
 from edge_classify.recorders.file_names import is_daily_folder
 from edge_classify.recorders.other_makers import (
@@ -34,6 +35,10 @@ _SM3_CHANNEL_TAG = re.compile(r"_+(?:0\+1|0|1)$")
 _SUMMARY_ENDING = re.compile(r"(_[a-d])?_summary([-_ (].*)?\.(txt|csv)")
 _SUMMARY_NAME = re.compile(rf"([^.].*?){_SUMMARY_ENDING.pattern}", re.IGNORECASE)
 Parsed = TypeVar("Parsed")
+
+_ENTRIES_TO_GLANCE_AT = 200
+_FOLDERS_TO_GLANCE_INTO = 20
+_MADE_BY_A_RECORDER = re.compile(r"data|[a-z]{0,2}\d{4}[-_]?\d\d[-_]?\d\d", re.IGNORECASE)
 
 
 class SummaryFile(NamedTuple):
@@ -174,3 +179,32 @@ def _text(path: str, max_bytes: int) -> str:
     # Only a spreadsheet saves a log in another encoding. Whatever is left of a damaged one is read.
     decoded = None if raw.isascii() else decode_text(raw)
     return decoded[0] if decoded else facts.decode(raw)
+
+
+def is_card(folder: Path) -> bool:
+    """Tell the top of a card, or of a whole copy of one.
+
+    It holds a recorder's own files, or else is a disk with recordings where a recorder puts them.
+    """
+    if has_recorders_files(folder):
+        return True
+    if not os.path.ismount(folder) or Path.home().is_relative_to(folder):
+        return False
+    own = (each for each in folders_in(folder) if _MADE_BY_A_RECORDER.fullmatch(each.name))
+    return any(map(holds_recordings, [folder, *islice(own, _FOLDERS_TO_GLANCE_INTO)]))
+
+
+def holds_recordings(folder: Path) -> bool:
+    with suppress(OSError), os.scandir(folder) as entries:
+        glanced_at = islice(entries, _ENTRIES_TO_GLANCE_AT)
+        return any(RECORDING_NAME.fullmatch(entry.name) for entry in glanced_at)
+    return False
+
+
+def folders_in(folder: Path) -> Iterator[Path]:
+    """Yield the folders that are not hidden."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            with suppress(OSError):
+                if entry.is_dir() and not entry.name.startswith((".", "$")):
+                    yield Path(entry)

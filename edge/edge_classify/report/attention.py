@@ -23,9 +23,13 @@ from edge_classify.survey.effort import (
     total_cautions,
 )
 from edge_classify.survey.nights import DAY, nights_from
-from edge_classify.survey.outcomes import UNFOUND_REMEDY, unfound_by_night
+from edge_classify.survey.outcomes import (
+    UNFOUND_REMEDY,
+    EventCounts,
+    recordings_at_no_site,
+    unfound_by_night,
+)
 from edge_classify.survey.sheet_matching import recorder_key
-from edge_classify.survey.uncounted import EventCounts, recordings_at_no_site
 from edge_classify.survey.visits import (
     Period,
     Visit,

@@ -1,18 +1,28 @@
-"""A visit's bar charts: when the animals called, across its nights and within the night."""
+"""A report's pictures: bar charts of when the animals called, and each site's best sonograms."""
 
+import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, timezone
+from functools import cache
+from itertools import islice
+from typing import NamedTuple
 
 from edge_classify.config.sun import darkness
-from edge_classify.names import Groups, parse_name
+from edge_classify.errors import UserError
+from edge_classify.names import SMALL_MAMMAL, Groups, label_key, parse_name
 from edge_classify.report.pages import time_unit
 from edge_classify.report.recorder_use import SelectedRecording
-from edge_classify.report.site_results import VisitResults
-from edge_classify.store.records import RecordingRow
-from edge_classify.store.totals import HourlyCount, HourlyCounter
+from edge_classify.report.site_results import SiteResults, VisitResults
+from edge_classify.sound.box import Box
+from edge_classify.sound.event_sound import event_sound
+from edge_classify.sound.sonogram import Sonogram, close_up, draw
+from edge_classify.store.connection import Store
+from edge_classify.store.records import EventRow, RecordingRow
+from edge_classify.store.selection import VERIFIED, find_event
+from edge_classify.store.totals import HourlyCount, HourlyCounter, Tally
 from edge_classify.survey.nights import NightPart
 from edge_classify.survey.visits import Visit
 from edge_classify.wording import counted
@@ -20,6 +30,9 @@ from edge_classify.wording import counted
 _HOUR_S = 3600
 
 _EFFORT = "Sound recorded"
+
+_PICTURES_OF_A_SMALL_MAMMAL = 2
+_CANDIDATES = 20  # Events are kept in reserve, as some may have lost their sound.
 
 
 @dataclass(slots=True)
@@ -185,16 +198,8 @@ def _across_nights(results: VisitResults, days: list[date], labels: list[str]) -
     step = math.ceil(len(days) / 3)
     ticks = {at + 0.5: f"{day.day} {day:%b}" for at, day in enumerate(days) if at % step == 0}
     nights = [results.nights.get(day) for day in days]
-    charts = [
-        BarChart(
-            x,
-            "events",
-            [night.cells[x].count if night else None for night in nights],
-            "NightResults",
-            ticks,
-        )
-        for x in labels
-    ]
+    counts = {x: [night.cells[x].count if night else None for night in nights] for x in labels}
+    charts = [BarChart(label, "events", counts[label], "NightResults", ticks) for label in labels]
     recorded_s = [night.effort.heard_s if night else 0 for night in nights]
     return [*charts, _effort_chart(results, recorded_s, "NightResults", ticks)]
 
@@ -236,3 +241,53 @@ def _effort_chart(
     """A visit's three charts share one heading, and so one unit."""
     unit, unit_s = time_unit(night.effort.heard_s for night in results.nights.values())
     return BarChart(_EFFORT, unit, [each / unit_s or None for each in seconds], axis, ticks)
+
+
+class PicturedEvent(NamedTuple):
+    label: str
+    """The name under which the event counts."""
+    event: EventRow
+    picture: Sonogram | None
+    """None if neither its clip nor its recording is at hand."""
+
+
+class BestEvents:
+    """Only events that count are shown: the verified first, and then those that score best.
+
+    Each is from another recording or night.
+    """
+
+    def __init__(self, tallies: Iterable[Tally]) -> None:
+        self._found: dict[tuple[str, str], list[tuple[bool, float, int]]] = defaultdict(list)
+        key_of = cache(label_key)
+        for tally in tallies:
+            if label := tally.counts_as:
+                rank = tally.verdict in VERIFIED, tally.best_score, tally.best_event_id
+                self._found[tally.site, key_of(label)].append(rank)
+
+    def of_site(self, store: Store, site: SiteResults, groups: Groups) -> list[PicturedEvent]:
+        """Return an event or two for each label found at the site, with small mammals first."""
+        examples = []
+        for label in site.labels:
+            best = heapq.nlargest(_CANDIDATES, self._found[site.name, label_key(label)])
+            ranked = [event_id for *_, event_id in best]
+            wanted = _PICTURES_OF_A_SMALL_MAMMAL if groups.of(label) == SMALL_MAMMAL else 1
+            drawn = list(islice(_drawn(store, label, ranked), wanted))
+            examples += drawn or [
+                PicturedEvent(label, find_event(store, x), None) for x in ranked[:1]
+            ]
+        return sorted(
+            examples,
+            key=lambda each: (groups.of(each.label) != SMALL_MAMMAL, not each.event.verified),
+        )
+
+
+def _drawn(store: Store, label: str, event_ids: Iterable[int]) -> Iterator[PicturedEvent]:
+    for event_id in event_ids:
+        event = find_event(store, event_id)
+        try:
+            sound = event_sound(store.folder, event)
+        except UserError:
+            continue
+        box = Box.of(event)
+        yield PicturedEvent(label, event, draw(close_up(sound, box), box, columns=300, rows=120))

@@ -15,9 +15,8 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from edge_classify.names import name_key, parse_name
 from edge_classify.sound.sonogram import Span
 from edge_classify.survey.nights import heard_at_in_words, runs
-from edge_classify.survey.outcomes import Outcome
+from edge_classify.survey.outcomes import EventCounts, Outcome
 from edge_classify.survey.precision import LabelPrecision
-from edge_classify.survey.uncounted import EventCounts
 from edge_classify.survey.visits import period_in_words
 from edge_classify.wording import counted, listed
 

@@ -1,11 +1,13 @@
-"""A plain map of the sites: their relative places, with a scale and no coordinates."""
+"""Showing where the sites are without giving them away: a plain map, and no coordinates."""
 
 import math
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from edge_classify.store.records import Position
+from edge_classify.user_table import column_key
 
 WIDTH = 680
 _MOST_HEIGHT, _LEAST_HEIGHT = 440, 180
@@ -15,6 +17,29 @@ _LEAST_EXTENT_M = 20
 _LONGEST_NAME = 26
 _LETTER_WIDTH, _LINE_HEIGHT, _DOT_RADIUS = 6.6, 13, 5
 _LABEL_DISTANCES = range(8, 150, 14)
+
+_HEADING = re.compile(
+    r"""
+    (^|_)(
+        eastings? | northings? | gps | gnss | co_?ord\w* | utm | mgrs | wgs_?84 | osgb\d*
+        | lat | latitude | lon | lng | longitude | lat_?long? | long(?=$|_d(d|eg|ec))
+        | what_?(3|three)_?words | w3w | (plus|post|zip)_?code | geohash | wkt | geom | geometry
+        | grid_?ref\w* | os_?grid | ngr | osgr | bng | itm | address
+    )(_|$)
+    | ^((point|os|site)_)?([xyen]|xy|east|north)(_m)?$
+    """,
+    re.VERBOSE,
+)
+_POSITION = re.compile(
+    r"""
+    \d[.,]\d{3,}\W{0,3}[NS]?[,;/\s]\s?[-EW]?\d{1,3}[.,]\d{3}  # 51.5012, -2.5034
+    | \d°\s?\d{1,2}[.'\N{PRIME}]                              # Degrees and minutes
+    | \b\d{6}[,;/\s]\s?\d{5,7}\b                              # An easting and a northing
+    | \b[HJNOST][A-HJ-Z]?\s?\d{3,5}\s?\d{3,5}\b               # ST 123 456
+    | ///\w+\.\w+\.\w+ | w3w\.co | what3words\.com | goo\.gl | google\.[a-z.]{2,6}/maps
+    """,
+    re.VERBOSE,
+)
 
 
 class _Box(NamedTuple):
@@ -121,3 +146,12 @@ def _places_beside(x: float, y: float, width: float) -> Iterator[tuple[float, fl
             name_y = y + distance * math.sin(math.radians(degrees))
             left, top = name_x if name_x >= x else name_x - width, name_y - _LINE_HEIGHT / 2
             yield name_x, name_y, _Box(left, top, left + width, top + _LINE_HEIGHT)
+
+
+def without_coordinates(details: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Return the cells by heading, but for those whose heading or text gives a position."""
+    return {
+        heading: text
+        for heading, text in details
+        if not (_HEADING.search(column_key(heading)) or _POSITION.search(text))
+    }

@@ -22,12 +22,10 @@ from edge_classify.export.tables import write_detections, write_recordings
 from edge_classify.names import SMALL_MAMMAL, label_key, parse_name
 from edge_classify.report import statements
 from edge_classify.report.attention import Fieldwork, notes_on
-from edge_classify.report.best_events import BestEvents
-from edge_classify.report.charts import activity_by_visit, chart_rows
-from edge_classify.report.coordinates import without_coordinates
+from edge_classify.report.charts import BestEvents, activity_by_visit, chart_rows
 from edge_classify.report.pages import joined, render
 from edge_classify.report.recorder_use import RecordingTotals
-from edge_classify.report.site_map import draw_map
+from edge_classify.report.site_map import draw_map, without_coordinates
 from edge_classify.report.site_results import (
     SiteResults,
     Total,
@@ -42,14 +40,13 @@ from edge_classify.store.selection import Selection, selected_recordings
 from edge_classify.store.survey_settings import model_uses, survey_details
 from edge_classify.store.totals import HourlyCounter, checks_by_reviewer, score_tallies, tallies
 from edge_classify.store.verdicts import disagreements
-from edge_classify.survey.acceptance import acceptances
+from edge_classify.survey.checking import Workload, unfound_notes, waiting_nights
 from edge_classify.survey.effort import describe_least_effort
-from edge_classify.survey.outcomes import Survey, table_sites
+from edge_classify.survey.outcomes import EventCounts, Survey, recordings_at_no_site, table_sites
 from edge_classify.survey.precision import DEFAULT_TARGET, label_precisions
-from edge_classify.survey.uncounted import EventCounts, recordings_at_no_site
+from edge_classify.survey.thresholds import acceptances
 from edge_classify.survey.visit_outcomes import VisitOutcomes
 from edge_classify.survey.visits import Visit, period_in_words, planned_period, rows_of
-from edge_classify.survey.waiting import Workload, unfound_notes, waiting_nights
 from edge_classify.wording import hint
 
 REPORT_NAME = "report.html"

@@ -1,10 +1,15 @@
-"""Reading named sounds from verdicts, from a folder for each class, or from a learned model."""
+"""Reading named sounds from verdicts, from a folder for each class, or from a learned model.
 
+`learn` and `edge-train fit` both read the names of their examples through this module.
+"""
+
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from edge_classify.audio.layout import BadAudio
 from edge_classify.batch.analysis import analyse
@@ -13,22 +18,34 @@ from edge_classify.detect.learned import KeptExample
 from edge_classify.detect.model import Model
 from edge_classify.detect.naming import LEAST_REJECTIONS
 from edge_classify.errors import UserError
-from edge_classify.names import NOISE, label_key, parse_name, verdict_kind
+from edge_classify.names import NOISE, is_negative, label_key, parse_name, verdict_kind
 from edge_classify.recorders.discovery import RECORDING_NAME, Found, discover, printable
 from edge_classify.recorders.recording import Recording, read_recording
 from edge_classify.recorders.timekeeping import site_time, survey_night
 from edge_classify.sound.box import Box
 from edge_classify.sound.event_sound import MARGIN_S, NoSound, Sound, event_sound
 from edge_classify.species.clip_features import found_again, network_label, with_shape
-from edge_classify.species.examples import Example, ExampleSource, NamedSound, Unused, short_id
-from edge_classify.species.given_names import class_folder_of, judged_sounds
-from edge_classify.species.media import Media, attached_media, media_of
+from edge_classify.species.examples import (
+    Example,
+    ExampleSource,
+    Media,
+    NamedSound,
+    Unused,
+    attached_media,
+    media_of,
+    short_id,
+)
 from edge_classify.store.analyses import judged_public_ids, stored_features
 from edge_classify.store.connection import Store
 from edge_classify.store.records import EventRow, public_event_id
+from edge_classify.store.selection import decided_events
 from edge_classify.store.survey_settings import model_uses
 from edge_classify.store.verdicts import checked_name
 from edge_classify.wording import hint
+
+_ONE_ANIMAL = re.compile(
+    r"\d|\b(adult|female|first|injured|juvenile|male|my|old|other|second|third|young)\b", re.I
+)
 
 # The events of one label that a file gives.
 _MOST_CALLS = 10  # Its faintest are the likeliest to be something else.
@@ -37,6 +54,50 @@ _MOST_READ_AGAIN = 400  # Of one name, where the results hold no features or no 
 _MISPLACED = "other sound"  # Format 2 does not say what its misplaced examples are.
 
 _Audio = tuple[int, int]  # Its length and checksum.
+
+
+class JudgedSound(NamedTuple):
+    """A sound that a person verified, or rejected and so named noise."""
+
+    event: EventRow
+    name: str
+
+    @property
+    def states_a_doubt(self) -> bool:
+        return not parse_name(self.name).can_be_class
+
+
+class ClassFolder(NamedTuple):
+    """The folder that names a file's class, and the one within that. Either may be empty."""
+
+    name: str
+    subfolder: str
+
+    @property
+    def states_a_doubt(self) -> bool:
+        return not parse_name(self.name).can_be_class
+
+
+def judged_sounds(store: Store) -> list[JudgedSound]:
+    """Unjudged events are never examples, as a model would only learn its own mistakes."""
+    return [JudgedSound(event, event.final_label or NOISE) for event in decided_events(store)]
+
+
+def class_folder_of(found: Found) -> ClassFolder:
+    """Species may be sorted into folders with broader names, as in Bats/Myotis/Myotis nattereri."""
+    folders = [" ".join(each.split()) for each in found.place.split("/")[:-1]]
+    while len(folders) > 1 and _is_narrower(folders[1], folders[0]):
+        del folders[0]
+    name, subfolder, *_ = *folders, "", ""
+    return ClassFolder(name, subfolder.casefold())
+
+
+def _is_narrower(name: str, other: str) -> bool:
+    """Test whether a subfolder is a class. "Myotis 1" and "young mouse" are single animals."""
+    inner, outer = parse_name(name), parse_name(other)
+    is_within = inner.lies_under(outer) and not outer.lies_under(inner)
+    is_one_animal = _ONE_ANIMAL.search(name) or (inner.taxon and not inner.is_wholly_known)
+    return is_negative(name) or bool(is_within and not is_one_animal)
 
 
 def place_of(file: str, offset_s: float) -> str:

@@ -8,9 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
-from edge_classify.detect.features import Features
+import numpy as np
+
+from edge_classify.detect.features import Features, as_vectors
 from edge_classify.detect.model import Model
 from edge_classify.detect.naming import LikelyName, Namer, closeness_to
 from edge_classify.errors import UserError
@@ -21,20 +24,22 @@ from edge_classify.sound.sonogram import Sonogram, close_up
 from edge_classify.species import learning
 from edge_classify.species.account import Suspect
 from edge_classify.species.clip_features import features_of
-from edge_classify.species.examples import Example, gather
+from edge_classify.species.examples import Example, Media, gather, media_of
 from edge_classify.species.fitting import fit
-from edge_classify.species.media import Media, media_of
 from edge_classify.species.sources import place_of
 from edge_classify.store.analyses import judged_public_ids, stored_features, verified_events
 from edge_classify.store.connection import Store
 from edge_classify.store.labels import library_models
 from edge_classify.store.records import EventRow
-from edge_classify.store.selection import find_event
+from edge_classify.store.review_queue import Queue, events_with_features
+from edge_classify.store.selection import Selection, find_event
 from edge_classify.store.survey_settings import survey_thresholds
 
 MOST_NAMES = 5
 MOST_SPECIES_SHOWN = 6
 _SURVEY_KEY = "event-"
+
+_AT_ONCE = 10_000
 
 
 class AlikeExample(NamedTuple):
@@ -252,3 +257,24 @@ def _event_of(store: Store, key: str) -> EventRow | None:
     number = key.removeprefix(_SURVEY_KEY)
     is_event = number != key and number.isdecimal() and len(number) < 19
     return find_event(store, int(number)) if is_event else None
+
+
+def most_like(
+    store: Store, selection: Selection, event: EventRow, network_id: str, length: int
+) -> Queue:
+    """Order the selected events by their likeness to one. Those without features come last."""
+    features = stored_features(store, event.id, network_id)
+    if not (features and (values := features.values)):
+        raise UserError(
+            f"{event.file} at {event.offset_s:.1f} s cannot be compared: its sound is gone, "
+            f"or the bundled model finds no {event.detected_as} there. Try another event."
+        )
+    [wanted] = as_vectors([values], len(values))
+    rows = events_with_features(store, selection, network_id)
+    ids, likeness = np.empty(0, np.int64), np.empty(0, np.float32)
+    while some := list(islice(rows, _AT_ONCE)):
+        vectors = as_vectors((each.features or bytes(len(values)) for each in some), len(values))
+        ids = np.append(ids, [each.id for each in some])
+        likeness = np.append(likeness, np.where(vectors.any(axis=1), vectors @ wanted, -np.inf))
+    first = np.lexsort((ids, ids != event.id, -likeness))[:length]
+    return Queue(ids[first].tolist(), complete=len(ids) <= length)

@@ -22,7 +22,6 @@ from edge_classify.station.delivery import open_links
 from edge_classify.station.links import Link, LinkError
 from edge_classify.station.listener import STALL_S
 from edge_classify.station.rules import watches_for_model
-from edge_classify.station.schedule import scheduled_spans
 from edge_classify.station.service import (
     identify_station,
     open_microphone,
@@ -30,7 +29,7 @@ from edge_classify.station.service import (
     station_model,
 )
 from edge_classify.station.state import ADVICE, State
-from edge_classify.station.station_clock import best_date, read_given_time
+from edge_classify.station.station_clock import best_date, read_given_time, scheduled_spans
 from edge_classify.station.stream import SoundQuality
 from edge_classify.store.database import open_store
 from edge_classify.store.listening import Message

@@ -1,8 +1,13 @@
 """The listening loop: keep the microphone open, follow the schedule, alert, and store results."""
 
+import ctypes
 import logging
 import math
+import os
+import platform
+import socket
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from edge_classify.audio.microphone import (
@@ -17,15 +22,16 @@ from edge_classify.errors import UserError
 from edge_classify.sound.event_sound import Sound
 from edge_classify.station.alerts import Alerter
 from edge_classify.station.coverage import Station
-from edge_classify.station.operating_system import release_freed_memory, tell_systemd
 from edge_classify.station.pending import PendingResults, Update
 from edge_classify.station.preview import latest_sound
-from edge_classify.station.schedule import is_scheduled, next_start
 from edge_classify.station.state import ADVICE, Condition, Heartbeat, State
-from edge_classify.station.station_clock import Clock, best_date, was_set
+from edge_classify.station.station_clock import Clock, best_date, is_scheduled, next_start, was_set
 from edge_classify.station.stream import StreamMonitor
 from edge_classify.station.writer import WriterThread
 from edge_classify.store.records import GapCause
+
+_LIBRARY = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_ARENA_MAX = -8
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +47,35 @@ _CHECK_WHILE_PAUSED_S = 900.0
 
 OpenCapture = Callable[[str | None], Capture]
 """Opens the microphone with the given name, or raises UserError."""
+
+
+def tell_systemd(*assignments: str) -> None:
+    """Send lines such as READY=1, as sd_notify(3) describes. Without systemd, do nothing."""
+    address = os.environ.get("NOTIFY_SOCKET")
+    if not address:
+        return
+    message = "\n".join(assignment.replace("\n", " ") for assignment in assignments)
+    with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+        channel.setblocking(False)
+        channel.sendto(message.encode(), "\0" + address[1:] if address[0] == "@" else address)
+
+
+def use_one_heap() -> None:
+    """Make all threads share one heap. Call this before they start.
+
+    Under glibc each would get a heap of its own, whose free end is never given back.
+    """
+    if _LIBRARY:
+        _LIBRARY.mallopt(_M_ARENA_MAX, 1)
+
+
+def release_freed_memory() -> None:
+    """Give the holes in the heap back to the system, which glibc does not do by itself.
+
+    Reopening the microphone can leave a hole as large as its ring, 10 MB. Clips can too.
+    """
+    if _LIBRARY:
+        _LIBRARY.malloc_trim(0)
 
 
 class Listener:

@@ -21,8 +21,7 @@ from edge_classify.names import known_spelling, name_key
 from edge_classify.station.alerts import Alerter, AlertState
 from edge_classify.station.coverage import Station
 from edge_classify.station.delivery import Outbox, OutboxSender, open_links
-from edge_classify.station.listener import Listener, OpenCapture
-from edge_classify.station.operating_system import tell_systemd, use_one_heap
+from edge_classify.station.listener import Listener, OpenCapture, tell_systemd, use_one_heap
 from edge_classify.station.rules import watches_for_model
 from edge_classify.station.state import State, read_heartbeat
 from edge_classify.station.station_clock import Clock, SystemClock, best_date

@@ -1,4 +1,4 @@
-"""The station's time: uptime, which never jumps, and the date, which may be wrong.
+"""The station's time: uptime, which never jumps, the date, which may be wrong, and its schedule.
 
 A person can give the date to a station that has no time server and no clock chip. The computer's
 own clock is left alone, as setting it takes privileges. The given date is stored with the id of the
@@ -9,12 +9,15 @@ import ctypes
 import sys
 import time
 import uuid
-from datetime import UTC, datetime, tzinfo
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import Protocol
 
 from pydantic import TypeAdapter
 
+from edge_classify.config.settings import Settings
+from edge_classify.config.sun import darkness
 from edge_classify.errors import UserError
 from edge_classify.station.coverage import Boot
 from edge_classify.station.state import Heartbeat, open_station_store, required_heartbeat
@@ -37,6 +40,9 @@ _YEAR_S = 365.25 * 86_400
 _MOST_YEARS_EARLIER = 1
 _MOST_YEARS_LATER = 5
 _SAME_TIME_S = 5
+
+_DAY = timedelta(days=1)
+Span = tuple[datetime, datetime]
 
 
 class Clock(Protocol):
@@ -199,3 +205,48 @@ def _refusal(heartbeat: Heartbeat, own: Boot) -> str:
         "The station has not run on this computer since it was switched on. Start it first. "
         "To date the results of earlier boots, use clock_offset_s in a deployment sheet."
     )
+
+
+def is_scheduled(settings: Settings, moment: datetime) -> bool:
+    return any(scheduled_spans(settings, moment, moment + timedelta(microseconds=1)))
+
+
+def next_start(settings: Settings, moment: datetime) -> datetime | None:
+    """Find when listening next begins. Return None if the offsets leave no night for a year."""
+    return next(
+        (start for start, _ in scheduled_spans(settings, moment, moment + 366 * _DAY)), None
+    )
+
+
+def scheduled_spans(settings: Settings, start: datetime, end: datetime) -> Iterator[Span]:
+    """Yield the parts of `start` to `end` that are for listening, in order and without overlap."""
+    if settings.schedule.mode == "always":
+        if start < end:
+            yield start, end
+        return
+    day = start.astimezone(UTC).date() - 2 * _DAY
+    while day <= end.astimezone(UTC).date() + _DAY:
+        span = _night(settings, day) if settings.schedule.mode == "night" else _hours(settings, day)
+        if span and (first := max(start, span[0])) < (last := min(end, span[1])):
+            yield first, last
+            start = last
+        day += _DAY
+
+
+def _hours(settings: Settings, day: date) -> Span | None:
+    first, last = settings.schedule.start, settings.schedule.end
+    if first is None or last is None:
+        return None
+    return (
+        datetime.combine(day, first, settings.timezone).astimezone(UTC),
+        datetime.combine(day + _DAY * (last < first), last, settings.timezone).astimezone(UTC),
+    )
+
+
+def _night(settings: Settings, day: date) -> Span | None:
+    dark = darkness(day, settings.latitude, settings.longitude)
+    if dark is None:
+        return None
+    before = timedelta(minutes=settings.schedule.minutes_before_sunset if dark.sunset else 0)
+    after = timedelta(minutes=settings.schedule.minutes_after_sunrise if dark.sunrise else 0)
+    return dark.start - before, dark.end + after

@@ -32,9 +32,8 @@ from edge_classify.station.coverage import (
 from edge_classify.station.delivery import Outbox
 from edge_classify.station.pending import LiveEvent, Update
 from edge_classify.station.preview import Preview, is_preview_wanted, write_preview
-from edge_classify.station.schedule import scheduled_spans
 from edge_classify.station.state import LOCK_NAME, Heartbeat, read_heartbeat, write_heartbeat
-from edge_classify.station.station_clock import read_given_time, was_set
+from edge_classify.station.station_clock import read_given_time, scheduled_spans, was_set
 from edge_classify.station.status import health_text, station_status
 from edge_classify.store import clips
 from edge_classify.store.analyses import add_events, delete_growing_event, update_growing_event

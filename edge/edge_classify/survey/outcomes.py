@@ -6,8 +6,8 @@ it. While such an event is left, the night is `to check`. So it is where another
 that small mammal, and nobody has judged the sound.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import Enum, auto
@@ -20,13 +20,14 @@ from edge_classify.store.analyses import analyses_of
 from edge_classify.store.connection import Store
 from edge_classify.store.deployments import planned_deployments
 from edge_classify.store.labels import known_labels, read_groups
-from edge_classify.store.records import NO_SITE
+from edge_classify.store.records import NO_SITE, Deployment
 from edge_classify.store.selection import (
     ANY_VERDICT,
     UNVERIFIED,
     VERIFIED,
     Selection,
     find_recording_row,
+    selected_recordings,
     selected_sites,
 )
 from edge_classify.store.survey_settings import (
@@ -46,6 +47,7 @@ from edge_classify.store.totals import (
 )
 from edge_classify.survey.effort import Effort, SiteNight, efforts
 from edge_classify.survey.nights import every_night, night_parts, nights_from, parse_night
+from edge_classify.survey.sheet_matching import speaks_of
 from edge_classify.survey.visits import site_visits
 from edge_classify.survey.zeros import Outcome as Outcome
 from edge_classify.survey.zeros import ZeroRule
@@ -413,3 +415,54 @@ def _count(survey: Survey, site: str, night: date | None, label: str) -> Nightly
         reason=cell.reason,
         limit=cell.limit,
     )
+
+
+@dataclass(frozen=True, slots=True)
+class EventCounts:
+    """The events of some recordings by kind, so that the survey's own rule can judge them."""
+
+    kinds: Counter[EventKind] = field(default_factory=Counter)
+
+    @classmethod
+    def read(cls, store: Store, recording_ids: Iterable[int]) -> Self:
+        kinds: Counter[EventKind] = Counter()
+        if analysis_ids := [a.id for each in recording_ids for a in analyses_of(store, each)]:
+            for set_aside in (False, True):
+                for tally in tallies_of(store, Selection(set_aside=set_aside), analysis_ids):
+                    kinds[EventKind.of(tally, set_aside)] += tally.events
+        return cls(kinds)
+
+    @property
+    def by_label(self) -> dict[str, int]:
+        """Count the events that neither a person nor an accepted model has dismissed."""
+        events: Counter[str] = Counter()
+        for kind, count in self.kinds.items():
+            if kind.final_label and kind.accepted_as != SET_ASIDE_LABEL:
+                events[kind.final_label] += count
+        return dict(sorted(events.items()))
+
+    @property
+    def verified(self) -> int:
+        return sum(count for kind, count in self.kinds.items() if kind.verdict in VERIFIED)
+
+    def that_could_be(self, label: str, survey: Survey) -> int:
+        """Count the events that are this animal, or may yet prove to be."""
+        return sum(
+            count
+            for kind, count in self.kinds.items()
+            if survey.bearing(kind, label) is not Bearing.IS_NOT_IT
+        )
+
+
+def recordings_at_no_site(
+    store: Store, selection: Selection, planned: Sequence[Deployment]
+) -> list[int]:
+    """List their ids. For some sites only, list those whose recorder has a row at one of them."""
+    rows = [row for row in planned if row.site in selection.sites]
+    return [
+        each.id
+        for each in selected_recordings(store, replace(selection, sites=(NO_SITE,)))
+        if any(selection.covers(part.night) for part in night_parts(each))
+        if not selection.sites
+        or any(speaks_of(row, each.recorder, each.file, each.path) for row in rows)
+    ]

@@ -12,8 +12,7 @@ from datetime import date
 from edge_classify.store.connection import Store
 from edge_classify.store.deployments import planned_deployments
 from edge_classify.survey.effort import SiteNight
-from edge_classify.survey.outcomes import Cell, Outcome, Survey
-from edge_classify.survey.uncounted import EventCounts
+from edge_classify.survey.outcomes import Cell, EventCounts, Outcome, Survey
 from edge_classify.survey.visits import Visit, site_visits
 from edge_classify.survey.wrong_clocks import WrongClock, wrong_clocks
 

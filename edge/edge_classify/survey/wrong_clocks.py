@@ -27,9 +27,9 @@ from edge_classify.store.records import NO_SITE, Deployment
 from edge_classify.store.survey_settings import is_daytime_survey, right_clocks, save_right_clock
 from edge_classify.survey.folders import Folder
 from edge_classify.survey.nights import DAY, stray_nights
+from edge_classify.survey.outcomes import EventCounts
 from edge_classify.survey.places import LONGEST_PAUSE
 from edge_classify.survey.sheet_matching import recorder_key, speaks_of
-from edge_classify.survey.uncounted import EventCounts
 from edge_classify.survey.visits import period_in_words
 from edge_classify.wording import counted, listed
 

@@ -10,8 +10,7 @@ from typing import NamedTuple
 from edge_classify.audio.quality import Deafness
 from edge_classify.names import Groups
 from edge_classify.store.survey_settings import DEFAULT_LEAST_EFFORT_S
-from edge_classify.survey.bands import Band, call_band
-from edge_classify.survey.effort import Effort, Setup, SetupEffort
+from edge_classify.survey.effort import Band, Effort, Setup, SetupEffort, call_band
 from edge_classify.wording import counted, spoken_duration
 
 DAYLIGHT_ONLY = "The recorder listened only in daylight."

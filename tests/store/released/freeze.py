@@ -232,7 +232,7 @@ def make_format_2():
 OLD_VERDICT = """
 import json, pathlib, sys
 from edge_classify.app.access import Access
-from edge_classify.app.web_application import create_app
+from edge_classify.app.server import create_app
 client = create_app(pathlib.Path(sys.argv[1]), Access.for_host("127.0.0.1")).test_client()
 assert client.post("/verdicts", json=json.loads(sys.argv[2])).status_code == 200
 """

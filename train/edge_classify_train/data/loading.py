@@ -8,7 +8,7 @@ from pathlib import Path
 from edge_classify.errors import UserError
 from edge_classify.names import label_key
 from edge_classify.recorders.discovery import RECORDING_NAME, Found, discover
-from edge_classify.species.given_names import class_folder_of
+from edge_classify.species.sources import class_folder_of
 from edge_classify.store.connection import DATABASE_NAME
 from edge_classify.user_table import UNREAD_SUFFIXES, first_lines
 from edge_classify.workbook import WORKBOOK_SUFFIXES

@@ -7,7 +7,7 @@ from pathlib import Path
 from edge_classify.errors import UserError
 from edge_classify.names import NOISE
 from edge_classify.sound.event_sound import clip_source, original_source
-from edge_classify.species.given_names import JudgedSound, judged_sounds
+from edge_classify.species.sources import JudgedSound, judged_sounds
 from edge_classify.store.connection import Store
 from edge_classify.store.database import open_store
 from edge_classify.store.records import EventRow

@@ -8,17 +8,17 @@ from werkzeug import Response
 from edge_classify.app.cards import unfinished_runs
 from edge_classify.app.downloads import OFFERS, make_download
 from edge_classify.app.handling import Json, kept, open_survey, render, results, workspace
-from edge_classify.app.overview import Overview
 from edge_classify.app.pages.common import form_as, go_to, render_page
 from edge_classify.app.requests import WantedDownload
+from edge_classify.app.steps import Overview
 from edge_classify.export.publishing import LICENCES
 from edge_classify.store.deployments import known_sites
 from edge_classify.store.labels import known_labels
 from edge_classify.store.selection import Selection
 from edge_classify.store.survey_settings import survey_details
+from edge_classify.survey.checking import unfound_notes
 from edge_classify.survey.details import doubts_about_targets
 from edge_classify.survey.outcomes import unfound_by_night
-from edge_classify.survey.waiting import unfound_notes
 
 routes = Blueprint("results", __name__, url_prefix="/results")
 

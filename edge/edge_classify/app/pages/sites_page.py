@@ -8,8 +8,8 @@ from werkzeug import Response
 
 from edge_classify.app.handling import Json, kept, open_survey, render, results
 from edge_classify.app.jobs import by_its_name
-from edge_classify.app.overview import Overview
 from edge_classify.app.pages.common import go_to, render_page, saved_uploads, start_change
+from edge_classify.app.steps import Overview
 from edge_classify.batch.results_folder import apply_sheet
 from edge_classify.store.database import open_store
 from edge_classify.survey import sheet_editing

@@ -8,9 +8,9 @@ from werkzeug import Response
 from edge_classify.app import species_work
 from edge_classify.app.handling import Json, open_survey, results, workspace
 from edge_classify.app.jobs import show_progress
-from edge_classify.app.overview import named_species
 from edge_classify.app.pages.common import render_page, saved_uploads, start_change
-from edge_classify.species.library import library_entries
+from edge_classify.app.steps import named_species
+from edge_classify.species.learning import library_entries
 from edge_classify.species.stored_names import reset_names
 from edge_classify.store.suggestions import standing_imports
 from edge_classify.wording import listed
