@@ -355,6 +355,11 @@ def test_a_mistyped_target_is_pointed_out_before_the_report_is_signed(client):
     assert "is not a known animal" in client.get("/results/readiness").text
 
 
+def test_check_offers_the_author_as_the_reviewer(client):
+    client.post("/survey/details", data={"title": "Top wood", "author": 'The "surveyor"'})
+    assert 'id="reviewer" value="The &#34;surveyor&#34;"' in client.get("/check").text
+
+
 def test_a_model_that_cannot_be_read_blocks_neither_check_nor_species(client, store):
     [event_id] = record(store, [call()])
     add_library_model(store, "broken-1", b"no model")

@@ -51,6 +51,12 @@ def test_the_chart_against_sunset_says_how_many_events_it_rests_on(store, place)
     assert "Hours after sunset. From 1 of 3 events" in text and text.count(" of 3 events") == 1
 
 
+def test_each_chart_names_its_axis(store):
+    record(store, [call()], datetime(2024, 6, 21, 23, 30), zone="UTC", **LONDON)
+    captions = set(re.findall("<figcaption>(.*?)</figcaption>", report(store)))
+    assert captions >= {"Night", "Hour of day (UTC)", "Hours after sunset"}
+
+
 def test_hours_are_the_sites_own_after_summer_time_ends(store):
     path = file_of(
         store, *record(store, [call()], datetime(2025, 10, 25, 23, 30), timezone="Europe/London")
@@ -69,7 +75,7 @@ def test_nights_are_charted_with_their_gaps(store):
         )
     shaded, bars = re.findall(r'<path class="[^"]+" d="([^"]*)"', html := report(store))[:2]
     assert (shaded, bars) == ("M2 0h1v1h-1z", "M3.1 1h.8v-1.000h-.8z")
-    assert "Bats (events) 0 1 2 3 Sep 5 Sep NightResults" in words(html)
+    assert "Bats (events) 0 1 2 3 Sep 5 Sep Night" in words(html)
 
 
 def test_hour_charts_keep_species_apart_and_leave_out_unchecked_events(store):

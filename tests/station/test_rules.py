@@ -124,7 +124,7 @@ def test_alerts_are_counted_by_the_week_and_by_what_review_decided(reviewed):
         "Rule 1: small_mammal, 2 events within 10 minutes",
         "  barn: 0 alerts in 1 night.",
         "  hedge: 6 alerts in 7 nights, or 6 a week. "
-        "In review, 2 rejected, 2 confirmed and 2 undecided.",
+        "When checked, 2 rejected, 2 verified and 2 undecided.",
     ]
 
 

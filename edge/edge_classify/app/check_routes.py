@@ -8,7 +8,16 @@ from flask import Blueprint, send_file
 from werkzeug import Response
 
 from edge_classify.app.checklist import Checklist
-from edge_classify.app.handling import Json, body_as, kept, query_as, render, results, suggester
+from edge_classify.app.handling import (
+    Json,
+    body_as,
+    kept,
+    query_as,
+    render,
+    results,
+    suggester,
+    workspace,
+)
 from edge_classify.app.requests import (
     AcceptedScore,
     ClipReading,
@@ -30,6 +39,7 @@ from edge_classify.store.labels import known_labels
 from edge_classify.store.review_queue import Order, Queue, count_events, read_queue
 from edge_classify.store.selection import find_event
 from edge_classify.store.suggestions import suggested_names
+from edge_classify.store.survey_settings import survey_details
 from edge_classify.store.verdicts import disagreements
 from edge_classify.survey.checking import OutcomeMap, Workload, first_question
 from edge_classify.survey.outcomes import Cell
@@ -44,7 +54,7 @@ routes = Blueprint("check", __name__)
 def page() -> str:
     with results() as store:
         labels, sites = known_labels(store), known_sites(store)
-        suggested = suggested_names(store)
+        suggested, author = suggested_names(store), survey_details(store).author
     return render_step(
         "check",
         "review.html",
@@ -52,6 +62,7 @@ def page() -> str:
         sites=sites,
         suggested=suggested,
         species=SPECIES,
+        reviewer=author if workspace().is_whole else "",
         longest_name=verdicts.MAX_NAME_CHARACTERS,
         longest_note=verdicts.MAX_NOTE_CHARACTERS,
     )

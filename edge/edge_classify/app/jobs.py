@@ -118,23 +118,36 @@ def _run(work: Callable[[], object], pipe: object) -> None:
     global _to_server
     _to_server = cast(Connection, pipe)  # Windows has a class of its own with the same methods.
     guard_locked_files()
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGINT, _interrupt_once)
     try:
         threading.Thread(target=_interrupt_when_told, daemon=True).start()
-        with redirect_stderr(io.StringIO()) as printed, worded_for_a_page():
-            result = work()
-        ending = Ending(JobState.DONE, result, notes=tuple(printed.getvalue().splitlines()))
+        ending = _ending_of(work)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
     except KeyboardInterrupt:
         ending = Ending(JobState.STOPPED)
-    except UserError as error:
-        ending = Ending(JobState.FAILED, problem=str(error))
-    except OSError as error:
-        ending = Ending(JobState.FAILED, problem=disk_fault(error))
-    except Exception as error:
-        traceback.print_exc()
-        ending = Ending(JobState.FAILED, problem=f"A fault in the program stopped it: {error!r}")
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     show_progress(ending)
+
+
+def _ending_of(work: Callable[[], object]) -> Ending:
+    try:
+        with redirect_stderr(io.StringIO()) as printed, worded_for_a_page():
+            result = work()
+        return Ending(JobState.DONE, result, notes=tuple(printed.getvalue().splitlines()))
+    except UserError as error:
+        return Ending(JobState.FAILED, problem=str(error))
+    except OSError as error:
+        return Ending(JobState.FAILED, problem=disk_fault(error))
+    except Exception as error:
+        if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+            return Ending(JobState.STOPPED)  # A library made another error of the interruption.
+        traceback.print_exc()
+        return Ending(JobState.FAILED, problem=f"A fault in the program stopped it: {error!r}")
+
+
+def _interrupt_once(*_: object) -> None:
+    """Ctrl-C reaches a job twice: from the terminal, and from the server as that ends."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def _interrupt_when_told() -> None:

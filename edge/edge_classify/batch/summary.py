@@ -11,7 +11,7 @@ from edge_classify.store.connection import Store
 from edge_classify.store.records import NOT_ANALYSED, FileStatus
 from edge_classify.store.run_files import RunFiles
 from edge_classify.store.selection import Selection
-from edge_classify.store.totals import label_counts
+from edge_classify.store.totals import count_set_aside, label_counts
 from edge_classify.survey.checking import outcome_notes
 from edge_classify.survey.effort import Caution, cautions_of
 from edge_classify.survey.outcomes import Survey
@@ -159,5 +159,5 @@ def _labels(store: Store, files: RunFiles, model: Model) -> list[str]:
     return [
         f"Detected by {model.id}:",
         *label_lines(model, found),
-        *set_aside_note(files.count_set_aside()),
+        *set_aside_note(count_set_aside(store, analysed_s)),
     ]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib.resources import files
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from edge_classify.errors import UserError
 from edge_classify.names import (
@@ -80,16 +80,11 @@ class Publishing:
     @classmethod
     def of(
         cls,
-        *,
-        exact_positions: bool = False,
         namings: Iterable[str] = (),
-        country: str = "",
         taxon_ids: Iterable[str] = (),
-        identified_by: str = "",
-        recorded_by: str = "",
+        country: str = "",
         licence: str = "",
-        rights_holder: str = "",
-        dataset: str = "",
+        **others: Any,
     ) -> Self:
         """Check the user's options. Each naming is typed as `label=Genus species`."""
         if country and country.upper() not in _country_codes():
@@ -101,15 +96,11 @@ class Publishing:
                 hint("--licence ") + f"{licence!r} is not known. Give {', '.join(LICENCES)}."
             )
         return cls(
-            exact_positions=exact_positions,
             names=dict(map(_label_and_taxon, namings)),
             taxon_ids=dict(map(_name_and_taxon_id, taxon_ids)),
             country=country.upper(),
-            identified_by=identified_by,
-            recorded_by=recorded_by,
             licence=licence.upper(),
-            rights_holder=rights_holder,
-            dataset=dataset,
+            **others,
         )
 
     def taxon_id(self, occurrence: Occurrence) -> str:

@@ -5,12 +5,11 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta
 from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from edge_classify.config.sun import darkness
 from edge_classify.errors import UserError
 from edge_classify.names import SMALL_MAMMAL, Groups, label_key, parse_name
 from edge_classify.report.pages import time_unit
@@ -20,10 +19,10 @@ from edge_classify.sound.box import Box
 from edge_classify.sound.event_sound import event_sound
 from edge_classify.sound.sonogram import Sonogram, close_up, draw
 from edge_classify.store.connection import Store
-from edge_classify.store.records import EventRow, RecordingRow
+from edge_classify.store.records import EventRow, RecordingRow, position_of
 from edge_classify.store.selection import VERIFIED, find_event
 from edge_classify.store.totals import HourlyCount, HourlyCounter, Tally
-from edge_classify.survey.nights import NightPart
+from edge_classify.survey.nights import NightPart, darkness_at
 from edge_classify.survey.visits import Visit
 from edge_classify.wording import counted
 
@@ -121,15 +120,9 @@ def _by_hour(part: NightPart, zero_s: float) -> Iterator[tuple[int, float]]:
 def _sunset_offset_s(recording: RecordingRow, night: date) -> float | None:
     """Return how far into the recording the sun set, or None without a position, zone or sunset."""
     assert recording.start_time and recording.site_time
-    start = datetime.fromisoformat(recording.start_time)
-    latitude, longitude = recording.latitude, recording.longitude
-    if not start.tzinfo or latitude is None or longitude is None:
-        return None
-    clock = datetime.fromisoformat(recording.site_time)
-    ahead_h = round((clock.replace(tzinfo=UTC) - start).total_seconds() / _HOUR_S)
-    # A GPS fix wanders from file to file. Rounding moves sunset by seconds, and lets it be cached.
-    place = round(latitude, 1), round(longitude, 1)
-    dark = darkness(night, *place, timezone(timedelta(hours=ahead_h)))
+    start, at_site = map(datetime.fromisoformat, (recording.start_time, recording.site_time))
+    position = position_of(recording.latitude, recording.longitude)
+    dark = start.tzinfo and position and darkness_at(night, position, start, at_site)
     return (dark.sunset - start).total_seconds() if dark and dark.sunset else None
 
 
@@ -199,9 +192,9 @@ def _across_nights(results: VisitResults, days: list[date], labels: list[str]) -
     ticks = {at + 0.5: f"{day.day} {day:%b}" for at, day in enumerate(days) if at % step == 0}
     nights = [results.nights.get(day) for day in days]
     counts = {x: [night.cells[x].count if night else None for night in nights] for x in labels}
-    charts = [BarChart(label, "events", counts[label], "NightResults", ticks) for label in labels]
+    charts = [BarChart(label, "events", counts[label], "Night", ticks) for label in labels]
     recorded_s = [night.effort.heard_s if night else 0 for night in nights]
-    return [*charts, _effort_chart(results, recorded_s, "NightResults", ticks)]
+    return [*charts, _effort_chart(results, recorded_s, "Night", ticks)]
 
 
 def _hourly(

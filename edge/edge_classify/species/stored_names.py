@@ -18,7 +18,7 @@ from edge_classify.store.connection import Store
 from edge_classify.store.labels import drop_unused_models
 from edge_classify.store.records import AnalysisRow
 from edge_classify.store.selection import Selection, selected_recordings
-from edge_classify.store.totals import label_counts, set_aside_counts
+from edge_classify.store.totals import count_set_aside, label_counts
 from edge_classify.wording import counted, hint
 
 _STEPS_BETWEEN_NOTES = 50
@@ -45,8 +45,8 @@ def name_with(store: Store, model: Model, say: Callable[[str], None]) -> list[st
     scored = [label for label in sorted(groups) if model.info.learned.groups[label].temperature]
     _read_clips(partial(add_some_shapes, store, model, scored), say)
     unnamed = name_analyses(store, analyses, model)
-    counts = label_counts(store, (r.analysis_id for r in selected_recordings(store, Selection())))
-    found = {each.label: counted(each.events, "event") for each in counts}
+    in_use = [each.analysis_id for each in selected_recordings(store, Selection())]
+    found = {each.label: counted(each.events, "event") for each in label_counts(store, in_use)}
     lines = [f"Named by {model.id}:", *label_lines(model, found)]
     if unnamed:
         lines.append(
@@ -64,7 +64,7 @@ def name_with(store: Store, model: Model, say: Callable[[str], None]) -> list[st
             f"Left as they were: {counted(others, 'recording')} whose model does not look for "
             f"{' and '.join(sorted(groups))}."
         )
-    return lines + set_aside_note(sum(set_aside_counts(store).values()))
+    return lines + set_aside_note(count_set_aside(store, in_use))
 
 
 def reset_names(out: Path) -> list[str]:

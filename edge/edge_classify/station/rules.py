@@ -143,7 +143,7 @@ class RecorderAlerts(BaseModel):
     nights: int
     alerts: int
     alerts_a_week: float
-    confirmed: int
+    verified: int
     """A person verified at least one of the alert's events as what the rule watches for."""
     rejected: int
     """A person rejected all of the alert's events, or named them as something else."""
@@ -261,7 +261,7 @@ def _totals(recorder: _Recorder, nights: int, verdicts: list[bool | None]) -> Re
         nights=nights,
         alerts=len(verdicts),
         alerts_a_week=round(7 * len(verdicts) / nights, 1),
-        confirmed=verdicts.count(True),
+        verified=verdicts.count(True),
         rejected=verdicts.count(False),
         undecided=verdicts.count(None),
     )
@@ -291,6 +291,6 @@ def _in_words(trial: RecorderAlerts) -> str:
     if not trial.alerts:
         return f"{sent}."
     return (
-        f"{sent}, or {trial.alerts_a_week:,g} a week. In review, {trial.rejected:,} rejected, "
-        f"{trial.confirmed:,} confirmed and {trial.undecided:,} undecided."
+        f"{sent}, or {trial.alerts_a_week:,g} a week. When checked, {trial.rejected:,} rejected, "
+        f"{trial.verified:,} verified and {trial.undecided:,} undecided."
     )

@@ -216,13 +216,6 @@ class RunFiles:
         """
         return int(self._db.execute(query).fetchone()[0])
 
-    def count_set_aside(self) -> int:
-        query = f"""
-            SELECT count(*) FROM event_states WHERE state = 'set aside' AND {_ANALYSED}
-            AND id IN (SELECT event_id FROM namings WHERE false_alarm)
-        """
-        return int(self._db.execute(query).fetchone()[0])
-
 
 def _names_of(found: Found) -> dict[str, object]:
     return {"raw_path": bytes(found.path), "path": printable(str(found.path)), "file": found.place}

@@ -321,6 +321,12 @@ def label_counts(
     return list(store.records(LabelCount, query, [json.dumps(list(analysis_ids))]))
 
 
+def count_set_aside(store: Store, analysis_ids: Iterable[int | None]) -> int:
+    """Count the events of these analyses that a learned model took for false alarms."""
+    query = f"SELECT count(*) FROM event_states WHERE {SET_ASIDE} AND analysis_id {among()}"
+    return int(store.db.execute(query, [json.dumps(list(analysis_ids))]).fetchone()[0])
+
+
 def has_set_aside_events(store: Store, recording_id: int) -> bool:
     return _has_any(store, recording_id, "state = 'set aside'")
 
@@ -343,12 +349,6 @@ def file_contents(store: Store, recording_id: int, selection: Selection) -> list
         FROM event_states WHERE recording_id = ? AND {selection.states} GROUP BY 1 ORDER BY 1
     """
     return list(store.records(FileContents, query, [*values, *values, recording_id]))
-
-
-def set_aside_counts(store: Store) -> dict[tuple[str, str], int]:
-    """Count the events that learned models set aside, by site and label."""
-    query = f"SELECT site, label, count(*) FROM event_states WHERE {SET_ASIDE} GROUP BY 1, 2"
-    return {(site, label): events for site, label, events in store.db.execute(query)}
 
 
 def gap_totals(store: Store) -> Iterator[GapTotal]:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, timedelta, timezone
 from typing import NamedTuple
 
-from edge_classify.config.sun import darkness
+from edge_classify.config.sun import Darkness, darkness
 from edge_classify.config.zones import parse_zone
 from edge_classify.recorders.timekeeping import night_end, survey_night
-from edge_classify.store.records import ArmedRow, EventRow, RecordingRow
+from edge_classify.store.records import ArmedRow, EventRow, Position, RecordingRow, position_of
 
 DAY = timedelta(days=1)
 HOUR_S = 3600.0
@@ -57,18 +57,25 @@ def dark_span_s(recording: RecordingRow | ArmedRow, part: NightPart) -> tuple[fl
     """
     if not (part.night and recording.start_time and recording.site_time):
         return None
-    if recording.latitude is None or recording.longitude is None:
+    if (position := position_of(recording.latitude, recording.longitude)) is None:
         return part.noon_s + (DUSK_HOUR - 12) * HOUR_S, part.noon_s + (DAWN_HOUR + 12) * HOUR_S
     start = datetime.fromisoformat(recording.start_time)
     if not start.tzinfo:  # A clock in an unknown zone is taken to show the zone of its longitude.
-        start = start.replace(tzinfo=timezone(timedelta(hours=round(recording.longitude / 15))))
-    at_site = datetime.fromisoformat(recording.site_time).replace(tzinfo=UTC)
-    zone = timezone(timedelta(hours=round((at_site - start).total_seconds() / HOUR_S)))
-    # A GPS fix wanders, and a tenth of a degree moves the sunset by under a minute.
-    dark = darkness(part.night, round(recording.latitude, 1), round(recording.longitude, 1), zone)
+        start = start.replace(tzinfo=timezone(timedelta(hours=round(position[1] / 15))))
+    dark = darkness_at(part.night, position, start, datetime.fromisoformat(recording.site_time))
     if dark is None:
         return None
     return (dark.start - start).total_seconds(), (dark.end - start).total_seconds()
+
+
+def darkness_at(
+    night: date, position: Position, moment: datetime, at_site: datetime
+) -> Darkness | None:
+    """Return a night's darkness at a site whose clocks showed `at_site` at `moment`."""
+    ahead_h = round((at_site.replace(tzinfo=UTC) - moment).total_seconds() / HOUR_S)
+    # A GPS fix wanders. Rounding moves the sunset by under a minute, and lets it be cached.
+    latitude, longitude = round(position[0], 1), round(position[1], 1)
+    return darkness(night, latitude, longitude, timezone(timedelta(hours=ahead_h)))
 
 
 def parse_night(text: str | None) -> date | None:

@@ -8,12 +8,11 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta
 from enum import StrEnum
 from functools import lru_cache
 from itertools import groupby
 
-from edge_classify.config.sun import darkness
 from edge_classify.config.zones import parse_zone
 from edge_classify.errors import UserError
 from edge_classify.recorders.timekeeping import in_zone, is_doubtful, survey_night
@@ -26,7 +25,7 @@ from edge_classify.store.deployments import (
 from edge_classify.store.records import NO_SITE, Deployment
 from edge_classify.store.survey_settings import is_daytime_survey, right_clocks, save_right_clock
 from edge_classify.survey.folders import Folder
-from edge_classify.survey.nights import DAY, stray_nights
+from edge_classify.survey.nights import DAY, darkness_at, stray_nights
 from edge_classify.survey.outcomes import EventCounts
 from edge_classify.survey.places import LONGEST_PAUSE
 from edge_classify.survey.sheet_matching import recorder_key, speaks_of
@@ -393,8 +392,7 @@ def _is_dark(
     position = reading.position or (row and row.position)
     if position and reading.start_time.tzinfo:
         ahead = reading.site_time.replace(tzinfo=UTC) - reading.start_time
-        zone = timezone(timedelta(hours=round(ahead / timedelta(hours=1))))
-        if dark := darkness(evening.date(), round(position[0], 1), round(position[1], 1), zone):
+        if dark := darkness_at(evening.date(), position, reading.start_time, reading.site_time):
             dusk, dawn = ((each + ahead).replace(tzinfo=None) for each in (dark.start, dark.end))
     return dusk - twilight <= at_site <= dawn + twilight
 

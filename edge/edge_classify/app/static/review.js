@@ -122,7 +122,7 @@ $("#contrast").addEventListener("change", () => {
 });
 $("#contrast").addEventListener("pointerup", ({ target }) => target.blur());
 
-$("#reviewer").value = localStorage.getItem("reviewer") ?? "";
+$("#reviewer").value = localStorage.getItem("reviewer") ?? $("#reviewer").value;
 $("#reviewer").addEventListener("change", ({ target }) => {
   localStorage.setItem("reviewer", target.value);
   target.blur();
