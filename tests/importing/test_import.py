@@ -80,6 +80,13 @@ def states(store):
     return [(row["verdict"], row["final_label"], row["note"]) for row in rows]
 
 
+def test_a_dry_run_needs_no_write_lock(store):
+    record(store, [call()])
+    rows = [row | {"verdict": "confirmed"} for row in exported(store.folder)]
+    with store.transaction():  # Another writer, such as a station.
+        assert "1 would be taken" in take(store, rows, "--dry-run")
+
+
 @pytest.mark.parametrize("without", [(), ("event.id", "revision")])
 @pytest.mark.parametrize("name", EDITS)
 def test_each_format_gives_the_same_verdicts_and_can_be_repeated(store, ids, name, without):

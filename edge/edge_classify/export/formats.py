@@ -12,10 +12,11 @@ from edge_classify.export.output_files import filling, refuse_unsafe_target, wri
 from edge_classify.export.publishing import Publishing
 from edge_classify.export.raven import write_audacity, write_audacity_folder, write_raven
 from edge_classify.export.search_tables import (
-    NightlyTables,
     write_file_contents,
     write_geojson,
+    write_history,
     write_history_by_visit,
+    write_nightly,
 )
 from edge_classify.export.sound_formats import write_calls, write_clips, write_figures
 from edge_classify.export.species_records import write_darwin_core, write_records
@@ -214,15 +215,14 @@ def _text_writers(store: Store, options: ExportOptions) -> dict[str, TextWriter]
     least_effort_s, publishing = options.least_effort_s, options.publishing
     if not publishing.recorded_by:
         publishing = replace(publishing, recorded_by=survey_details(store).author)
-    by_night = NightlyTables(least_effort_s)
-    by_visit = partial(write_history_by_visit, least_effort_s=least_effort_s)
+    history = write_history_by_visit if options.by_visit else write_history
     return {
         "csv": write_detections,
         "raven": write_raven,
         "audacity": write_audacity,
         "kaleidoscope": write_kaleidoscope,
-        "nightly": by_night.write_nightly,
-        "history": by_visit if options.by_visit else by_night.write_history,
+        "nightly": partial(write_nightly, least_effort_s=least_effort_s),
+        "history": partial(history, least_effort_s=least_effort_s),
         "geojson": partial(write_geojson, least_effort_s=least_effort_s),
         "workbook": partial(write_workbook, least_effort_s=least_effort_s, publishing=publishing),
         "records": partial(write_records, publishing=publishing),

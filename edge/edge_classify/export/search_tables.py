@@ -1,4 +1,7 @@
-"""Tables that say what was searched as well as what was found: by night, by file and by visit."""
+"""Tables that say what was searched as well as what was found: by night, by file and by visit.
+
+`least_effort_s` is the listening that a zero needs. If None, the results folder's value holds.
+"""
 
 import json
 from collections import Counter, defaultdict
@@ -54,32 +57,28 @@ _UNDATED = "are left out, with any animals in them"
 Rows = Iterator[list[object]]
 
 
-@dataclass(frozen=True, slots=True)
-class NightlyTables:
-    """Writes counts and effort by site and night, and detection histories for occupancy models.
+def write_nightly(
+    store: Store, selection: Selection, stream: TextIO, least_effort_s: float | None
+) -> list[str]:
+    survey = Survey(store, selection, least_effort_s)
+    counts = nightly_counts(store, selection, survey)
+    write_csv(stream, NIGHTLY_COLUMNS, map(_nightly_cells, counts))
+    return nightly_notes(survey, "are in rows with an empty night")
 
-    `least_effort_s` is the listening that a zero needs. If None, the results folder's value holds.
-    """
 
-    least_effort_s: float | None = None
-
-    def write_nightly(self, store: Store, selection: Selection, stream: TextIO) -> list[str]:
-        survey = Survey(store, selection, self.least_effort_s)
-        counts = nightly_counts(store, selection, survey)
-        write_csv(stream, NIGHTLY_COLUMNS, map(_nightly_cells, counts))
-        return nightly_notes(survey, "are in rows with an empty night")
-
-    def write_history(self, store: Store, selection: Selection, stream: TextIO) -> list[str]:
-        survey = Survey(store, selection, self.least_effort_s)
-        nights = nights_asked_for(selection) or every_night(night for _, night in survey.efforts)
-        sites = table_sites(store, selection, survey)
-        rows = (
-            [site, label, *(_mark(survey.cell(site, night, label).mark) for night in nights)]
-            for label in survey.labels
-            for site in sites
-        )
-        write_csv(stream, ["site", "label", *map(str, nights)], rows)
-        return nightly_notes(survey, "are left out, with any animals in them")
+def write_history(
+    store: Store, selection: Selection, stream: TextIO, least_effort_s: float | None
+) -> list[str]:
+    survey = Survey(store, selection, least_effort_s)
+    nights = nights_asked_for(selection) or every_night(night for _, night in survey.efforts)
+    sites = table_sites(store, selection, survey)
+    rows = (
+        [site, label, *(_mark(survey.cell(site, night, label).mark) for night in nights)]
+        for label in survey.labels
+        for site in sites
+    )
+    write_csv(stream, ["site", "label", *map(str, nights)], rows)
+    return nightly_notes(survey, _UNDATED)
 
 
 def _nightly_cells(count: NightlyCount) -> list[object]:

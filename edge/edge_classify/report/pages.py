@@ -110,13 +110,9 @@ def _short_number(value: float) -> str:
     """Write a number in at most four characters, for a narrow column."""
     if value >= 10_000:
         return f"{value / 1000:.0f}k"
-    return (
-        f"{value:.0f}"
-        if value >= 10
-        else f"{round(value, 1):g}"
-        if value >= 0.05 or not value
-        else "<0.1"
-    )
+    if value >= 10:
+        return f"{value:.0f}"
+    return "<0.1" if 0 < value < 0.05 else f"{round(value, 1):g}"
 
 
 def time_unit(seconds: Iterable[float]) -> tuple[str, int]:

@@ -86,8 +86,7 @@ def bring_up_to_date(db: sqlite3.Connection, path: Path) -> None:
 
 def to_format_2(store: Store) -> None:
     store.db.create_function("built_in_group", 1, group_of)
-    for script in sorted(_SCRIPTS.glob("to_format_2/*.sql")):
-        _run(store.db, script)
+    _run(store.db, _SCRIPTS / "to_format_2.sql")
 
 
 def to_format_3(store: Store) -> None:
