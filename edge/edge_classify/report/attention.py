@@ -1,10 +1,11 @@
 """The notes on what went wrong in the field, for the survey as a whole and for each site."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, time
-from statistics import median_low
+from functools import cache, partial
+from statistics import median_high
 from typing import NamedTuple
 
 from edge_classify.audio.quality import Deafness
@@ -32,10 +33,12 @@ from edge_classify.survey.outcomes import (
 from edge_classify.survey.sheet_matching import recorder_key
 from edge_classify.survey.visits import (
     Period,
+    RowsBySite,
     Visit,
     last_planned_night,
     period_in_words,
     planned_period,
+    rows_by_site,
     site_visits,
 )
 from edge_classify.survey.wrong_clocks import WrongClock, wrong_clocks
@@ -71,7 +74,7 @@ class Fieldwork:
     """What was planned and what was recorded, within a selection. It holds no events."""
 
     selection: Selection
-    planned: Sequence[Deployment]
+    planned: RowsBySite
     visits: Mapping[str, list[Visit]]
     efforts: Mapping[SiteNight, Effort]
     recordings: RecordingTotals
@@ -88,9 +91,9 @@ def survey_notes(store: Store) -> list[Note]:
     nights = defaultdict(list)
     for site, night in by_night:
         nights[site].append(night)
-    visits = site_visits(planned, nights)
-    clocks, at_no_site = wrong_clocks(store), recordings_at_no_site(store, everything, planned)
-    work = Fieldwork(everything, planned, visits, by_night, recordings, clocks, at_no_site)
+    visits, rows = site_visits(planned, nights), rows_by_site(planned)
+    clocks, at_no_site = wrong_clocks(store), recordings_at_no_site(store, everything, rows)
+    work = Fieldwork(everything, rows, visits, by_night, recordings, clocks, at_no_site)
     return notes_on(store, work)
 
 
@@ -99,11 +102,10 @@ def notes_on(store: Store, work: Fieldwork) -> list[Note]:
     nights: dict[str, dict[date | None, Effort]] = defaultdict(dict)
     for (site, night), effort in work.efforts.items():
         nights[site][night] = effort
-    recorders, rows = defaultdict(list), defaultdict(list)
+    recorders = defaultdict(list)
     for use in work.recordings.recorders.values():
         recorders[use.site].append(use)
-    for row in sorted(work.planned, key=lambda row: row.span):
-        rows[row.site].append(row)
+    usual_end = cache(partial(_usual_last_night, work.visits))
 
     notes = list(_on_the_whole_survey(store, work))
     for site in work.visits:
@@ -111,7 +113,7 @@ def notes_on(store: Store, work: Fieldwork) -> list[Note]:
         texts = [
             *_deafness(nights[site]),
             *_outages(nights[site]),
-            *_lost_nights(work, site, nights[site], recorders[site], rows[site]),
+            *_lost_nights(work, site, nights[site], recorders[site], usual_end),
         ]
         notes += [Note(site, text) for text in texts]
         notes += _cautions(site, nights[site].values(), clocks)
@@ -180,7 +182,7 @@ def _lost_nights(
     site: str,
     nights: Mapping[date | None, Effort],
     recorders: list[RecorderUse],
-    rows: list[Deployment],
+    usual_end: Callable[[date], date],
 ) -> Iterator[str]:
     """Say which nights were lost. A wrong clock only makes them seem so, and has its own note."""
     clocks = [clock for clock in work.clocks if clock.may_be_of(site, date.min, date.max)]
@@ -188,6 +190,7 @@ def _lost_nights(
     if not (nights or clocks or work.visits[site]) and is_whole_period:
         yield "No recordings: the deployment sheet lists this site, but none fits it."
     for visit in work.visits[site]:
+        rows = work.planned.get(site, [])
         periods = {row: period for row in rows if (period := planned_period(row, visit))}
         wrong = [c for c in clocks if c.may_be_of(site, visit.first_night, visit.last_night)]
         for row, period in (
@@ -209,7 +212,7 @@ def _lost_nights(
                     f"not have been listening. {_NOT_SURVEYED}"
                 )
         if not (wrong or any(row.end for row in periods)):
-            yield from _stopped_before_others(visit, work.visits)
+            yield from _stopped_before_others(visit, usual_end(visit.first_night))
 
 
 def _nights_heard(
@@ -260,11 +263,15 @@ def _lost_at_either_end(row: Deployment, period: Period, heard: list[date]) -> I
         yield "stopped early, and lost", nights_from(heard[-1] + DAY, last)
 
 
-def _stopped_before_others(visit: Visit, visits: Mapping[str, list[Visit]]) -> Iterator[str]:
+def _usual_last_night(visits: Mapping[str, list[Visit]], first_night: date) -> date:
+    """Return the last night of most of the visits that began within a day of this night."""
+    every = (visit for of_site in visits.values() for visit in of_site)
+    return median_high(x.last_night for x in every if abs(x.first_night - first_night) <= DAY)
+
+
+def _stopped_before_others(visit: Visit, usual: date) -> Iterator[str]:
     """Yield a note if the recorder stopped before those that were put out with it."""
-    others = (other for theirs in visits.values() for other in theirs if other is not visit)
-    ends = [each.last_night for each in others if abs(each.first_night - visit.first_night) <= DAY]
-    if ends and (usual := median_low(ends)) - visit.last_night > DAY:
+    if usual - visit.last_night > DAY:
         yield (
             f"The recorder may have stopped early: its last night is "
             f"{period_in_words(visit.last_night, visit.last_night)}, and those put out with it ran "

@@ -7,7 +7,7 @@ that small mammal, and nobody has judged the sound.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import Enum, auto
@@ -20,7 +20,7 @@ from edge_classify.store.analyses import analyses_of
 from edge_classify.store.connection import Store
 from edge_classify.store.deployments import planned_deployments
 from edge_classify.store.labels import known_labels, read_groups
-from edge_classify.store.records import NO_SITE, Deployment
+from edge_classify.store.records import NO_SITE
 from edge_classify.store.selection import (
     ANY_VERDICT,
     UNVERIFIED,
@@ -47,8 +47,8 @@ from edge_classify.store.totals import (
 )
 from edge_classify.survey.effort import Effort, SiteNight, efforts
 from edge_classify.survey.nights import every_night, night_parts, nights_from, parse_night
-from edge_classify.survey.sheet_matching import speaks_of
-from edge_classify.survey.visits import site_visits
+from edge_classify.survey.sheet_matching import Sheet
+from edge_classify.survey.visits import RowsBySite, site_visits
 from edge_classify.survey.zeros import Outcome as Outcome
 from edge_classify.survey.zeros import ZeroRule
 from edge_classify.wording import counted
@@ -454,15 +454,12 @@ class EventCounts:
         )
 
 
-def recordings_at_no_site(
-    store: Store, selection: Selection, planned: Sequence[Deployment]
-) -> list[int]:
+def recordings_at_no_site(store: Store, selection: Selection, planned: RowsBySite) -> list[int]:
     """List their ids. For some sites only, list those whose recorder has a row at one of them."""
-    rows = [row for row in planned if row.site in selection.sites]
+    sheet = Sheet("", [row for site in selection.sites for row in planned.get(site, [])])
     return [
         each.id
         for each in selected_recordings(store, replace(selection, sites=(NO_SITE,)))
         if any(selection.covers(part.night) for part in night_parts(each))
-        if not selection.sites
-        or any(speaks_of(row, each.recorder, each.file, each.path) for row in rows)
+        if not selection.sites or sheet.rows_for(each.recorder, each.file, each.path)
     ]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache, lru_cache
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import NamedTuple
 
 from edge_classify.names import name_key
@@ -82,6 +82,12 @@ class Sheet:
             listing += in_full if any(in_full) else in_part
         in_a_span = (is_in_span(row) for spans in listing for row in spans.near(recorded))
         return Match(outside=any(listing) and not any(in_a_span))
+
+    def rows_for(self, recorder: str, file: str, path: str | None) -> list[Deployment]:
+        """List the rows for this recorder and this file's folder, whatever their dates."""
+        keys = product(runs_of_folders(Folder.of(file, path).whole), {recorder_key(recorder), ""})
+        rows = (row for key in keys for row in self._rows.get(key, ()))
+        return sorted(rows, key=lambda row: (row.given_at, row.span, row.line, row.digest))
 
     def overlaps(self) -> Iterator[tuple[Deployment, Deployment]]:
         """Yield the pairs of rows that have one folder and recorder, and some time in common."""
@@ -205,12 +211,6 @@ def detail_headings(rows: Iterable[Deployment]) -> list[str]:
 def subject_of(row: Deployment) -> tuple[Parts, str]:
     """Return the row's folder and recorder, however they were typed."""
     return folder_key(path_parts(row.folder)), recorder_key(row.recorder)
-
-
-def speaks_of(row: Deployment, recorder: str, file: str, path: str | None) -> bool:
-    """Tell whether a row is for this recorder and this file's folder, whatever its dates."""
-    folder, named = subject_of(row)
-    return named in ("", recorder_key(recorder)) and Folder.of(file, path).lies_in(folder)
 
 
 def recorder_key(recorder: str) -> str:

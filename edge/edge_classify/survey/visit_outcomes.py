@@ -13,7 +13,7 @@ from edge_classify.store.connection import Store
 from edge_classify.store.deployments import planned_deployments
 from edge_classify.survey.effort import SiteNight
 from edge_classify.survey.outcomes import Cell, EventCounts, Outcome, Survey
-from edge_classify.survey.visits import Visit, site_visits
+from edge_classify.survey.visits import Visit, rows_by_site, site_visits
 from edge_classify.survey.wrong_clocks import WrongClock, wrong_clocks
 
 
@@ -36,8 +36,8 @@ class VisitOutcomes:
         selection, self.survey = survey.selection, survey
         self._nights = survey.nights_by_site()
         self._period = selection.first_night or date.min, selection.last_night or date.max
-        self.planned = sorted(planned_deployments(store), key=lambda row: row.span)
-        self.visits = site_visits(self.planned, self._nights, selection)
+        self.planned = rows_by_site(planned := planned_deployments(store))
+        self.visits = site_visits(planned, self._nights, selection)
         self.clocks = [
             clock
             for clock in wrong_clocks(store)

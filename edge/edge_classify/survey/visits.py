@@ -1,7 +1,7 @@
 """A site's visits: the runs of nights for which a recorder was left there."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -13,6 +13,8 @@ from edge_classify.survey.places import LONGEST_PAUSE
 
 Period = tuple[date, date]
 """A first and a last night."""
+RowsBySite = Mapping[str, list[Deployment]]
+"""The rows of the sheet for each site, in order of time."""
 
 # A recorder that is put out before 06:00 has part of the night that is ending.
 _SMALL_HOURS = timedelta(hours=6)
@@ -48,7 +50,7 @@ class SitePositions:
             rounded = round(position[0], 5), round(position[1], 5)
             self._recorded[recording.site][parse_night(recording.trusted_night), rounded] += 1
 
-    def of(self, site: str, visit: Visit | None, planned: Sequence[Deployment]) -> Position | None:
+    def of(self, site: str, visit: Visit | None, planned: RowsBySite) -> Position | None:
         """Without a visit, go by all of the site's rows and recordings."""
         recorded: Counter[Position] = Counter()
         for (night, position), count in self._recorded[site].items():
@@ -58,9 +60,16 @@ class SitePositions:
         return next(stated, max(recorded, key=recorded.__getitem__, default=None))
 
 
-def rows_of(site: str, visit: Visit | None, planned: Iterable[Deployment]) -> list[Deployment]:
+def rows_by_site(planned: Iterable[Deployment]) -> RowsBySite:
+    rows = defaultdict(list)
+    for row in sorted(planned, key=lambda row: row.span):
+        rows[row.site or NO_SITE].append(row)
+    return dict(rows)
+
+
+def rows_of(site: str, visit: Visit | None, planned: RowsBySite) -> list[Deployment]:
     """List the sheet's rows that speak of a visit or, without one, of the site."""
-    return [r for r in planned if r.site == site and (not visit or planned_period(r, visit))]
+    return [row for row in planned.get(site, []) if not visit or planned_period(row, visit)]
 
 
 def site_visits(
@@ -74,14 +83,11 @@ def site_visits(
     touch are one visit. Other nights belong together until there is a pause of over a week.
     """
     selection = selection or Selection()
-    rows = defaultdict(list)
-    for row in planned:
-        if selection.has_site(row.site):
-            rows[row.site or NO_SITE].append(row)
+    rows = rows_by_site(row for row in planned if selection.has_site(row.site))
     earliest, latest = selection.first_night or date.min, selection.last_night or date.max
     visits = {}
     for site in sorted({*rows, *recorded} - {NO_SITE}):
-        periods = _periods(rows[site], set(filter(None, recorded.get(site, ()))))
+        periods = _periods(rows.get(site, []), set(filter(None, recorded.get(site, ()))))
         cut = [(max(first, earliest), min(last, latest)) for first, last in periods]
         kept = [(first, last) for first, last in cut if first <= last]
         visits[site] = [Visit(site, number, *period) for number, period in enumerate(kept, 1)]

@@ -28,7 +28,7 @@ from edge_classify.survey.folders import Folder
 from edge_classify.survey.nights import DAY, darkness_at, stray_nights
 from edge_classify.survey.outcomes import EventCounts
 from edge_classify.survey.places import LONGEST_PAUSE
-from edge_classify.survey.sheet_matching import recorder_key, speaks_of
+from edge_classify.survey.sheet_matching import Sheet, recorder_key
 from edge_classify.survey.visits import period_in_words
 from edge_classify.wording import counted, listed
 
@@ -205,9 +205,6 @@ class _Stint:
     def is_undated(self) -> bool:
         return is_doubtful(self.start)
 
-    def fits(self, row: Deployment) -> bool:
-        return speaks_of(row, self.source, self.readings[0].file, self.readings[0].path)
-
     def share_within(self, start: datetime, end: datetime, shift: timedelta = timedelta()) -> float:
         first, after = (
             bisect_left(self.readings, edge, key=lambda each: each.site_time + shift)
@@ -270,7 +267,7 @@ class _ClockChecker:
     """Compares each stint with the sheet, with its recorder's other stints, and with the survey."""
 
     def __init__(self, stints: list[_Stint], rows: list[Deployment]) -> None:
-        self._rows, self._today = rows, date.today()
+        self._sheet, self._today = Sheet("", rows), date.today()
         self._dated = [stint for stint in stints if not stint.is_undated]
         self._by_source = defaultdict(list)
         for stint in self._dated:
@@ -279,7 +276,8 @@ class _ClockChecker:
         self._stray_days = stray_nights(days, self._today)
 
     def wrong_clock_of(self, stint: _Stint) -> WrongClock | None:
-        rows = [row for row in self._rows if stint.fits(row)]
+        first = stint.readings[0]
+        rows = self._sheet.rows_for(stint.source, first.file, first.path)
         if stint.is_undated:
             return self._restarted(stint, rows)
         if any(each.doubtful_clock for each in stint.readings):
@@ -336,20 +334,23 @@ class _ClockChecker:
 
     def _far_from_the_rest(self, stint: _Stint, row: Deployment | None) -> WrongClock | None:
         """With no dates in a sheet, go by when the other recorders were out."""
-        others = [other for other in self._dated if other.source != stint.source and other.site]
         is_future = stint.start.date() > self._today + DAY
 
-        def company(shift: timedelta) -> int:
-            start, end = stint.start + shift - LONGEST_PAUSE, stint.end + shift + LONGEST_PAUSE
-            return len({each.source for each in others if each.start <= end and each.end >= start})
+        def others() -> Iterator[_Stint]:
+            return (other for other in self._dated if other.source != stint.source and other.site)
 
-        if is_future or not company(timedelta()):
-            years = Counter(other.start.year - stint.start.year for other in others)
+        def company(shift: timedelta) -> Iterator[_Stint]:
+            start, end = stint.start + shift - LONGEST_PAUSE, stint.end + shift + LONGEST_PAUSE
+            return (each for each in others() if each.start <= end and each.end >= start)
+
+        if is_future or not any(company(timedelta())):
+            years = Counter(other.start.year - stint.start.year for other in others())
             for later in [each for each, _ in years.most_common() if each] + [-1] * is_future:
                 likely = _years_later(stint.start, later)
                 shift = likely - stint.start
                 was_free = not self._last_good(stint, likely, stint.end + shift)
-                if was_free and likely.date() <= self._today and (is_future or company(shift) > 1):
+                has_company = len({each.source for each in company(shift)}) > 1
+                if was_free and likely.date() <= self._today and (is_future or has_company):
                     return _clock(ClockFault.YEAR, stint, row, likely)
         if stint.start.date() not in self._stray_days:
             return None
