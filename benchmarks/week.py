@@ -329,8 +329,8 @@ def judge_messages(week, by_link, mails):
             f"{link}: {len(faults) - len(untold)} of {len(faults)} long faults reported"
             + "".join(f"\n\tnot {fault}" for fault in untold),
         )
-    mailed = {text for text, has_picture in mails if has_picture and "not yet reviewed" in text}
-    plain = {text for text, _ in mails if "not yet reviewed" in text} - mailed
+    mailed = {text for text, has_picture in mails if has_picture and "not yet checked" in text}
+    plain = {text for text, _ in mails if "not yet checked" in text} - mailed
     yield (
         len(mailed | plain) == len(expected),
         f"mail: {len(mailed | plain)} of {len(expected)} alerts, {len(mailed)} with a spectrogram",

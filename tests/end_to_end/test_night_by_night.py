@@ -66,7 +66,7 @@ def test_a_pest_repellers_sounds_are_shown_and_rejected_together(browser, store)
     mouse, _ = mice(store, 1, "barn", 0.6, khz=60)
     elsewhere, _ = mice(store, 0, "hedge", 0.9, khz=25)
     with review_page(browser, store.folder, query="") as page:
-        expect(page.locator("#night .offer")).to_contain_text("See 30 like sounds together")
+        expect(page.locator("#night .offer")).to_contain_text("See 30 similar events together")
         press(page, "t", "x", "x")
         shows(page, mouse)
         press(page, "c")

@@ -29,7 +29,7 @@ def test_a_row_stands_for_one_verified_species_at_one_site_on_one_night(store):
     name(store, "small_mammal")
     _, rejected = record(store, [call("Glis glis", 0.1), call("Glis glis")], **PLACE)
     verdicts.reject(store, rejected)
-    columns = "Species or taxon name", "Night", "Date", "Time", "Verified sounds", "Identified By"
+    columns = "Species or taxon name", "Night", "Date", "Time", "Verified events", "Identified By"
     assert [[row[column] for column in columns] for row in records(store)] == [
         ["Apodemus", "2024-09-03", "2024-09-03", "22:30", "1", "Hill, Ann"],
         [DORMOUSE, "2024-09-03", "2024-09-04", "01:30", "2", "Dale, Bo; Hill, Ann"],
@@ -37,7 +37,7 @@ def test_a_row_stands_for_one_verified_species_at_one_site_on_one_night(store):
     ]
     said = export(store.folder, "--format", "records").stderr
     assert "(1) are left out, as they were verified only as a broad group" in said
-    assert "Unchecked ones are left out" in said
+    assert "Unverified ones are left out" in said
     assert len(records(store, "--label", "dormouse")) == 2
     assert records(store, "--verdict", "unverified") == []
 

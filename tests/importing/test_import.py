@@ -215,7 +215,7 @@ def test_a_second_person_can_sign_a_verdict(store, ids):
         ({"final_label": "x" * 101}, "100 printable"),
         ({"label": "Glis glis"}, "goes under final_label"),
         ({"event_id": "1234", "verdict": "confirmed"}, "no event with its event_id"),
-        ({"event_id": "", "offset_s": "0.9", "verdict": "confirmed"}, "No event is the sound"),
+        ({"event_id": "", "offset_s": "0.9", "verdict": "confirmed"}, "No event matches"),
     ],
 )
 def test_a_row_that_cannot_be_taken_is_named_and_the_rest_go_ahead(store, ids, edit, reason):
@@ -256,7 +256,7 @@ def test_a_new_raven_box_round_another_sound_renames_no_event(store, ids, box, w
     drawn = own | times | {"Annotation": "Glis glis", "Event ID": "", "Verdict": ""} | box
     said = take(store, [drawn, own if with_own_row else other], delimiter="\t")
     assert states(store)[0][1] == label
-    assert ("line 2: No event is the sound" in said) == (label == "bat")
+    assert ("line 2: No event matches" in said) == (label == "bat")
 
 
 def test_a_row_copied_to_mark_another_call_does_not_rename_its_event(store, ids):

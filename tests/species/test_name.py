@@ -140,7 +140,7 @@ def test_three_rejections_set_their_like_aside_and_two_do_not(out):
     judge(out, "noise", "Steep0", "Steep1")
     assert "Set aside" not in learn_and_name(out)
     judge(out, "noise", "Steep2")
-    assert "Set aside, as like those that were rejected: 2 events" in learn_and_name(out)
+    assert "Set aside, because they resemble rejected events: 2 events" in learn_and_name(out)
     names = names_by_voice(out)
     assert len(names["Steep"]) == 3 and names["Low"] == ["bat"] * 5
     assert mostly(names["High"], "High")

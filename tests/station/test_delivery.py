@@ -231,7 +231,7 @@ def test_status_shows_a_message_whose_destination_has_gone(tmp_path, webhook):
     status = read_status(tmp_path / "results")
     assert (status.backlog, status.set_aside) == (0, 1)
     assert status_lines(status)[-1].strip() == (
-        "2026-06-01 22:00 North: bat heard (not yet reviewed) "
+        "2026-06-01 22:00 North: bat heard (not yet checked) "
         "(its address under alerts.webhook is no longer in the settings)"
     )
 

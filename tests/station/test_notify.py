@@ -61,7 +61,7 @@ def test_an_alert_arrives_by_mail_with_a_spectrogram_of_the_call(tmp_path, mail)
     assert message["Subject"] == "<b>North</b>: bat"
     text = message.get_body(["plain"]).get_content()
     assert text.splitlines() == [
-        "<b>North</b>: bat heard (not yet reviewed)",
+        "<b>North</b>: bat heard (not yet checked)",
         "2026-06-01 22:00 UTC",
     ]
     assert not any(

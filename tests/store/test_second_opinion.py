@@ -97,7 +97,7 @@ def test_other_recordings_of_its_night_give_no_zero_for_what_an_extract_left_out
         record(store, [], DUSK + timedelta(hours=1))
     first_night, *_ = export(small, "nightly", "--label", "bat", "--min-effort", 0)
     assert (first_night["outcome"], first_night["searched_s"]) == ("not analysed", "1.0")
-    assert "Only some of the night's sounds" in first_night["reason"]
+    assert "Only some of the night's events" in first_night["reason"]
 
 
 def test_two_extracts_add_up_and_still_give_no_zero(survey):

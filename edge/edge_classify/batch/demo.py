@@ -31,8 +31,9 @@ _SKIPPED_BLOCKS = 64 * 1785
 _FIRST_DUSK = datetime(2025, 8, 18, 21, tzinfo=timezone(timedelta(hours=1)))
 _HOURS_APART = 2.5
 _RULE = (
-    "Bats count on the model's word. A small mammal counts once you have confirmed it.\n"
-    "Confirm one event of a night that is to check, and it is detected. Reject all, and it is not."
+    "Bats count on the model's word. A small mammal counts once you have verified it.\n"
+    "A night that is 'to check' becomes 'detected' when you confirm one of its events,\n"
+    "and 'not detected' when you reject them all."
 )
 _ANIMALS: dict[str, Callable[[Generator, float], Sound]] = {
     "mouse": demo_sounds.mouse_whistles,

@@ -38,8 +38,8 @@ from edge_classify.survey.sheet import read_sheet
 from edge_classify.wording import hint
 
 _SHORT_OF_DISK = (
-    "The disk is nearly full, so the weakest clips gave way. Every event is stored, and review "
-    "plays those without a clip from their recordings."
+    "The disk is nearly full, so the weakest clips gave way. Every event is stored. "
+    "To check one that has no clip, you need its recording."
 )
 
 

@@ -127,8 +127,8 @@ def _cautions(files: RunFiles) -> list[str]:
 
 def set_aside_note(events: int) -> list[str]:
     note = (
-        f"Set aside, as like those that were rejected: {counted(events, 'event')}. "
-        f"To check them, choose 'set aside' {hint('in review', 'under Check')}."
+        f"Set aside, because they resemble rejected events: {counted(events, 'event')}. "
+        f"To see them, choose the verdict filter 'Set aside' {hint('in review', 'under Check')}."
     )
     return [note] if events else []
 

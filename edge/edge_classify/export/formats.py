@@ -57,7 +57,7 @@ _MOST_WANTED_FIRST = [
     ExportFormat(
         name="workbook",
         purpose="For Excel",
-        holds="All the tables in one workbook: sites, records, nights, sounds and recordings.",
+        holds="All the tables in one workbook: sites, records, nights, events and recordings.",
         suffix=".xlsx",
     ),
     ExportFormat(
@@ -80,26 +80,26 @@ _MOST_WANTED_FIRST = [
     ),
     ExportFormat(
         name="csv",
-        purpose="Every sound that was found",
-        holds="A row for each sound, with its time, site, name and verdict.",
+        purpose="Every event that was found",
+        holds="A row for each event, with its time, site, name and verdict.",
         suffix=".csv",
     ),
     ExportFormat(
         name="darwin-core",
         purpose="For the NBN Atlas or GBIF",
-        holds="Darwin Core occurrences, a row for each sound, with sites blurred.",
+        holds="Darwin Core occurrences, a row for each event, with sites blurred.",
         suffix=".csv",
     ),
     ExportFormat(
         name="clips",
-        purpose="Sounds to listen to, or to send for naming",
-        holds="A short WAV file of each sound, in a folder for each name.",
+        purpose="Clips to listen to, or to send for naming",
+        holds="A short WAV file of each event, in a folder for each name.",
         suffix="",
     ),
     ExportFormat(
         name="figures",
         purpose="Sonograms for a report",
-        holds="A picture of each sound, with axes and a caption.",
+        holds="A picture of each event, with axes and a caption.",
         suffix="",
     ),
     ExportFormat(
@@ -111,13 +111,13 @@ _MOST_WANTED_FIRST = [
     ExportFormat(
         name="kaleidoscope",
         purpose="For Kaleidoscope",
-        holds="The columns of its id.csv, with a row for each sound.",
+        holds="The columns of its id.csv, with a row for each event.",
         suffix=".csv",
     ),
     ExportFormat(
         name="raven",
         purpose="For Raven",
-        holds="One selection table, with a box for each sound.",
+        holds="One selection table, with a box for each event.",
         suffix=".txt",
     ),
     ExportFormat(

@@ -25,12 +25,12 @@ RECORD_COLUMNS = (
     *("External record ID", "Species or taxon name", "Common name", "Taxon Version Key"),
     *("Date", "Time", "Night", "Spatial reference", "Spatial reference system"),
     *("Latitude", "Longitude", "Uncertainty (m)", "Location name"),
-    *("Recorder names", "Identified By", "Method", "Verified sounds", "Occurrence comment"),
+    *("Recorder names", "Identified By", "Method", "Verified events", "Occurrence comment"),
 )
 _LATITUDE_AND_LONGITUDE = "4326"
 _ONLY_A_GROUP = "Events ({}) are left out, as they were verified only as a broad group. Name them."
 _NO_IDENTIFIER = "Records ({}) have no identifier. Name one"
-_UNVERIFIED_LEFT_OUT = "Only verified events make records. Unchecked ones are left out."
+_UNVERIFIED_LEFT_OUT = "Only verified events make records. Unverified ones are left out."
 _BLURRED = (
     "Positions are blurred to about 10 km, and site names withheld, as many of these animals are "
     "protected. For a records centre that keeps them private, "
@@ -117,7 +117,7 @@ def _records(
 def _cells(record: _Record, publishing: Publishing) -> dict[str, object]:
     first, event = record.first, record.first.event
     identity = [event.recorder, name_key(event.site), event.night, label_key(first.taxon.name)]
-    comment = [f"Identified by {PROTOCOL}: {counted(record.events, 'sound')} checked."]
+    comment = [f"Identified by {PROTOCOL}: {counted(record.events, 'event')} verified."]
     cells: dict[str, object] = {
         "External record ID": str(uuid5(NAMESPACE_URL, "/".join(map(str, identity)))),
         "Species or taxon name": first.taxon.name,
@@ -130,7 +130,7 @@ def _cells(record: _Record, publishing: Publishing) -> dict[str, object]:
         "Recorder names": publishing.recorded_by,
         "Identified By": "; ".join(sorted(record.identifiers)),
         "Method": PROTOCOL,
-        "Verified sounds": record.events,
+        "Verified events": record.events,
     }
     if place := first.place:
         latitude, longitude = place.position

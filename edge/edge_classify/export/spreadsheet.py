@@ -124,7 +124,7 @@ def _tables(
         ),
         _Table(
             title="Events",
-            holds="Each sound that was found, with its verdict.",
+            holds="Each event that was found, with its verdict.",
             columns=DETECTION_COLUMNS,
             rows=lambda: detection_rows(store, selection),
             instead="Use --format csv.",

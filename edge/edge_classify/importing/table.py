@@ -216,7 +216,7 @@ class Matcher:
                 f"{len(found)} events lie at its time. Edit an export that has event ids."
             )
         if not found:
-            raise Unclear("No event is the sound that it marks. Add a missed call in Check.")
+            raise Unclear("No event matches its time and frequencies. Add a missed call in Check.")
         return found[0]
 
 

@@ -14,8 +14,8 @@ from statistics import median
 from edge_classify.detect.call_measurements import Call
 
 CAUTION = (
-    "A fit names nothing, and a misfit rules nothing out. Most figures are from a few captive "
-    "animals, many species overlap, and for some no figures were found."
+    "These ranges neither identify a species nor rule one out. Most are from a few captive "
+    "animals, many overlap, and for some species none was found."
 )
 # A measurement fits if it misses a published range by no more than this share of its nearer end.
 _FREQUENCY_LEEWAY = 0.1

@@ -122,7 +122,7 @@ class Alerter:
     def _send_alert(self, alert: Alert, live: LiveEvent, heartbeat: Heartbeat) -> None:
         event = as_alerted(live.event)
         body = {
-            "text": f"{alert.text} (not yet reviewed)",
+            "text": f"{alert.text} (not yet checked)",
             "label": event.label,
             "events": len(alert.times_s),
             "score": event.score,

@@ -88,7 +88,7 @@ class UnfoundMammal(NamedTuple):
     def __str__(self) -> str:
         return (
             f"{self.source} named {self.name} in {self.file} from {max(0, self.start_s):g} s, "
-            "where the model found no sound."
+            "where the model found no event."
         )
 
 

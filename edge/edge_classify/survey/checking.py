@@ -121,11 +121,11 @@ def outcome_notes(survey: Survey) -> list[str]:
         )
         notes += [
             str(Workload.of(waiting)),
-            f"Nights to check, by label: {by_label}. They are NA until you decide, "
+            f"Nights to check, by label: {by_label}. They are NA until you check "
             + hint(
-                "in edge-classify review, or accept a score, with "
-                "edge-classify thresholds --accept.",
-                "or accept a score, under Check.",
+                "them (edge-classify review) or accept a score "
+                "(edge-classify thresholds --accept).",
+                "them or accept a score, under Check.",
             ),
         ]
     notes += unfound_notes(survey.unfound)

@@ -255,8 +255,8 @@ class Survey:
         if finds.verified or finds.accepted:
             outcome, reason, limit = Outcome.DETECTED, "", ""
         elif finds.to_check:
-            sounds, outcome, limit = counted(finds.to_check, "sound"), Outcome.TO_CHECK, ""
-            reason = f"{sounds} that could be this animal must be checked."
+            events, outcome, limit = counted(finds.to_check, "event"), Outcome.TO_CHECK, ""
+            reason = f"{events} that could be this animal must be checked."
         elif named := [x for x in self.unfound.get(at, ()) if self._may_be(x.name, label)]:
             outcome, reason, limit = Outcome.TO_CHECK, str(named[0]), ""
         return Cell(label, outcome, finds, zero.searched_s, zero.listened_s, reason, limit)

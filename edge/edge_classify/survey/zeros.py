@@ -14,7 +14,7 @@ from edge_classify.survey.effort import Band, Effort, Setup, SetupEffort, call_b
 from edge_classify.wording import counted, spoken_duration
 
 DAYLIGHT_ONLY = "The recorder listened only in daylight."
-_ONLY_AN_EXTRACT = "Only some of the night's sounds were copied to these results."
+_ONLY_AN_EXTRACT = "Only some of the night's events were copied to these results."
 _LEAST_SHARE_OF_BAND = 0.5
 
 

@@ -164,8 +164,8 @@ async function endOfNights() {
   const isNarrowed = ["label", "site", "first_night", "last_night"].some((name) => filters[name]);
   const skipped = most_decisions - to_look_at_again;
   const words = [
-    skipped && `Sounds with no verdict yet: ${skipped.toLocaleString()}.`,
-    to_look_at_again && `Sounds marked unsure, or named only as a group: ${to_look_at_again.toLocaleString()}.`,
+    skipped && `Events with no verdict yet: ${skipped.toLocaleString()}.`,
+    to_look_at_again && `Events marked unsure, or named only as a group: ${to_look_at_again.toLocaleString()}.`,
   ];
   const waiting = nights === 1 ? "1 night still waits" : `${nights.toLocaleString()} nights still wait`;
   return {
