@@ -148,3 +148,43 @@ def test_a_clip_of_one_call_is_left_to_the_network():
     clip, doubting = add_mouse(noise(0.3), 0.1, 0.2), SecondLook(small_mammal=judge(0.01))
     [event], _ = found(model_with(None), clip)
     assert found(model_with(doubting), clip) == [[event], []]
+
+
+def test_the_measures_are_the_same_if_the_quiet_windows_around_a_call_are_not_scored():
+    scored = [ScoredWindow.of(x, bundled().network) for x in windows(mouse(), RATE, FRONT_END)]
+    own = max(scored, key=lambda each: each.scores.max())
+    is_quiet = [each.scores.max() < context.LEAST_COUNTED_SCORE for each in scored]
+    skipped = [
+        ScoredWindow(each.window, 0 * each.scores, 0 * each.features) if quiet else each
+        for each, quiet in zip(scored, is_quiet, strict=True)
+    ]
+    cell = context.best_cell(own.window, own.scores[..., 0])
+    assert any(is_quiet)
+    assert context.measure(own, cell, skipped) == context.measure(own, cell, scored)
+
+
+def test_a_doubt_does_not_hand_a_call_to_a_rival_species():
+    plain = model_with(
+        None,
+        labels=("vole", "rat", "c"),
+        thresholds={"vole": 0.5, "rat": 0.5},
+        rivals=(("vole", "rat"),),
+    )
+
+    def weaker_rat_too(picture):
+        scores = bundled().network(picture)
+        scores[..., 1] = 0.8 * scores[..., 0]
+        return scores
+
+    weaker_rat_too.feature_count = 0
+    network = base64.b64encode(NETWORK)
+    look = SecondLook(small_mammal=judge(0.01), species={"vole": 0.5}, group_network=network)
+    model = replace(
+        plain,
+        info=plain.info.model_copy(update={"second_look": look}),
+        network=weaker_rat_too,
+        network_id=None,
+        group_network=bundled().network,
+    )
+    assert [len(each) for each in found(model, mouse(), "vole")] == [0, 1]
+    assert found(model, mouse(), "rat") == [[], []]

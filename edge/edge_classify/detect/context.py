@@ -30,6 +30,9 @@ from edge_classify.detect.windows import Window
 GROUPS = "small_mammal", "bat", "insect"
 """The labels that the network must give, in this order."""
 WINDOWS_BEFORE, WINDOWS_AFTER = 5, 4
+LEAST_COUNTED_SCORE = 0.2
+"""A lower score counts as 0, and its cell's features are not used. So a window without any call
+gives the same measures whether or not the network has scored it."""
 
 _LONGEST_TEMPLATE = 48  # Columns.
 
@@ -43,7 +46,8 @@ class _Cells:
         self.middles = np.concatenate(
             [x.window.first_column - origin + CELL * np.arange(n) + CELL // 2 for x, n in parts]
         )
-        self.scores = np.concatenate([each.scores[:count] for each, count in parts])
+        scores = np.concatenate([each.scores[:count] for each, count in parts])
+        self.scores = scores * (scores >= LEAST_COUNTED_SCORE)
         self.features = unit_length(np.concatenate([x.features[:count] for x, count in parts]))
 
 

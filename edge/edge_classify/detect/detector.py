@@ -116,6 +116,7 @@ class Detector:
     def _score(self, windows: Iterable[Window], drawn_to: float) -> list[Event]:
         """`drawn_to` is the column up to which every window that will begin has now come."""
         scored: Iterable[ScoredWindow] = map(self._scored, windows)
+        scored = map(self._without_beaten_rivals, scored)  # Before a doubt can change their order.
         if self._rescorer:
             scored = self._rescorer.feed(scored, drawn_to)
         return [event for each in scored for event in self._track(each)]
@@ -129,12 +130,15 @@ class Detector:
         scores = score_views(self._network, self._network.label_count, window, self._front_end)
         return ScoredWindow(window, scores, NO_FEATURES)
 
+    def _without_beaten_rivals(self, scored: ScoredWindow) -> ScoredWindow:
+        for rivals in self._rivals:
+            rivals.silence_beaten(scored.window, scored.scores)
+        return scored
+
     def _track(self, scored: ScoredWindow) -> list[Event]:
         window, scores, features = scored.window, scored.scores, scored.features
         if self._on_window:
             self._on_window(window.first_column * self._spectrogram.column_s, scores)
-        for rivals in self._rivals:
-            rivals.silence_beaten(window, scores)
         events: list[Event] = []
         for index, tracker in self._trackers.items():
             events += map(self._completed, tracker.add(window, scores[:, :, index], features))
