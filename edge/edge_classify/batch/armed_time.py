@@ -20,9 +20,8 @@ from edge_classify.recorders.timekeeping import is_doubtful, survey_night
 from edge_classify.recorders.wildlife_acoustics import MAKE, ArmedSpan
 from edge_classify.store.connection import Store
 from edge_classify.store.deployments import AssignmentReader, placement_of
-from edge_classify.store.recordings import find_recording, recordings_with_ids
+from edge_classify.store.recordings import RunFiles, find_recording, recordings_with_ids
 from edge_classify.store.records import Assignment, Recorded
-from edge_classify.store.run_files import RunFiles
 from edge_classify.survey.placing import Placer
 
 _DAY = timedelta(days=1)

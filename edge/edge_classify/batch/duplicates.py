@@ -30,8 +30,8 @@ from edge_classify.store import recordings as stored
 from edge_classify.store.analyses import analyses_of, current_analysis
 from edge_classify.store.connection import Store
 from edge_classify.store.deployments import placement_of
+from edge_classify.store.recordings import RunFiles, SeenFile
 from edge_classify.store.records import OtherFile, Recorded, Role
-from edge_classify.store.run_files import RunFiles, SeenFile
 from edge_classify.store.selection import find_recording_row
 from edge_classify.store.verdict_matching import holds_more_than
 

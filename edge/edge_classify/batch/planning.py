@@ -13,13 +13,13 @@ from edge_classify.store.analyses import analyses_of
 from edge_classify.store.connection import Store
 from edge_classify.store.deployments import placement_of
 from edge_classify.store.recordings import (
+    RunFiles,
     find_recording,
     forget_recording,
     recordings_at,
     save_recording,
 )
 from edge_classify.store.records import AnalysisRow, FileStatus, Method, Recorded
-from edge_classify.store.run_files import RunFiles
 from edge_classify.survey.folders import Folder
 from edge_classify.survey.places import is_same_site
 

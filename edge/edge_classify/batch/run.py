@@ -25,8 +25,8 @@ from edge_classify.recorders.identity import identify
 from edge_classify.store.analyses import current_analyses, save_method
 from edge_classify.store.clips import delete_loose_clips
 from edge_classify.store.connection import Store
+from edge_classify.store.recordings import RunFiles
 from edge_classify.store.records import Method, position_of
-from edge_classify.store.run_files import RunFiles
 from edge_classify.store.survey_settings import (
     Threshold,
     save_thresholds,

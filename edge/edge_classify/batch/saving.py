@@ -23,9 +23,13 @@ from edge_classify.recorders.recording import Recording
 from edge_classify.sound.event_sound import Sound
 from edge_classify.store import analyses, clips
 from edge_classify.store.connection import Store
-from edge_classify.store.recordings import failed_recordings, find_recording, forget_recording
+from edge_classify.store.recordings import (
+    RunFiles,
+    failed_recordings,
+    find_recording,
+    forget_recording,
+)
 from edge_classify.store.records import Detection, FileStatus, Method, Recorded
-from edge_classify.store.run_files import RunFiles
 from edge_classify.store.suggestions import save_names_in_file
 from edge_classify.store.survey_settings import survey_thresholds
 from edge_classify.survey.placing import Placer

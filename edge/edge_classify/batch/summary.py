@@ -8,8 +8,8 @@ from edge_classify.batch.inventory import Inventory, Progress
 from edge_classify.detect.model import Model
 from edge_classify.recorders.discovery import printable
 from edge_classify.store.connection import Store
+from edge_classify.store.recordings import RunFiles
 from edge_classify.store.records import NOT_ANALYSED, FileStatus
-from edge_classify.store.run_files import RunFiles
 from edge_classify.store.selection import Selection
 from edge_classify.store.totals import count_set_aside, label_counts
 from edge_classify.survey.checking import outcome_notes

@@ -22,6 +22,7 @@ from edge_classify.sound.event_sound import ClipOrigin
 from edge_classify.store import deployments as stored
 from edge_classify.store.connection import Store
 from edge_classify.store.recordings import (
+    RunFiles,
     clock_times_by_source,
     find_recording,
     last_file_of_each_folder,
@@ -36,7 +37,6 @@ from edge_classify.store.records import (
     Recorded,
     Weight,
 )
-from edge_classify.store.run_files import RunFiles
 from edge_classify.survey.folders import (
     Folder,
     KnownRecording,
