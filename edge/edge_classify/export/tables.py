@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from functools import lru_cache
-from itertools import chain
-from operator import itemgetter
+from itertools import chain, repeat
+from operator import attrgetter, itemgetter
 from pathlib import PurePath
 from typing import Any, TextIO
 
@@ -21,6 +21,8 @@ from edge_classify.store.deployments import planned_deployments
 from edge_classify.store.labels import read_groups
 from edge_classify.store.records import EventRow, FileStatus
 from edge_classify.store.selection import (
+    Listed,
+    ListedEvent,
     Selection,
     listed_copies,
     listed_events,
@@ -46,6 +48,9 @@ DETECTION_COLUMNS = (
     *("event_id", "group", "latitude", "longitude", "calls", "peak_hz"),
     *("reviewer", "note", "added", "revision", "name_score", "suggestions"),
 )
+_OF_RECORDING = ("file", "site", "recorder", "doubtful_clock", "path")
+_POSITION = ("latitude", "longitude")
+_REAL = {"offset_s", "duration_s", "score", "low_hz", "high_hz", "peak_hz", "name_score"}
 RECORDING_COLUMNS = (
     *("file", "status", "reason", "site", "recorder", "start_time", "sample_rate", "duration_s"),
     *("analysed_s", "detections", "night", "channels", "time_expansion", "triggered", "damaged"),
@@ -134,7 +139,7 @@ def _quoted(text: str) -> str:
 def write_detections(store: Store, selection: Selection, stream: TextIO) -> list[str]:
     write_csv(stream, DETECTION_COLUMNS, [])
     for rows in _detection_rows(store, selection, _csv_text):
-        stream.write("".join([f"{line}\n" for line in map(",".join, rows)]))
+        stream.write("\n".join([*map(",".join, rows), ""]))
     return []
 
 
@@ -160,67 +165,71 @@ def recording_rows(store: Store, selection: Selection) -> Iterator[list[object]]
 def _detection_rows(
     store: Store, selection: Selection, make_cell: Callable[[Any], Any]
 ) -> Iterator[Iterable[tuple[Any, ...]]]:
-    """Yield some rows at a time, by site, time and file. A row waits until none can come before it.
-
-    There may be a million rows, so a value's cell is made only once. Floats are kept apart from
-    other values, as 1.0 would be taken for 1.
-    """
-    cell, real, group_of = (
-        _remembering(make_cell),
-        _remembering(make_cell),
-        _remembering(read_groups(store).of),
-    )
-    any_suggested, place = has_suggestions(store), itemgetter(0)
+    """Yield some rows at a time, by site, time and file. A row waits until none can precede it."""
+    columns, place = _DetectionColumns(store, make_cell), itemgetter(0)
     waiting: list[tuple[tuple[str, ...], tuple[Any, ...]]] = []
-    for recording, events in listed_events(store, selection):
-        site, file, fingerprint = recording.site, recording.file, recording.fingerprint
-        first_second = (recording.start_time or "")[:19]
-        ready = bisect_left(waiting, (site, first_second, file, fingerprint), key=place)
+    for listed in listed_events(store, selection):
+        first = listed[0][0]
+        start = first.site, (first.start_time or "")[:19], first.file, first.fingerprint
+        ready = bisect_left(waiting, start, key=place)
         yield map(itemgetter(1), waiting[:ready])
         del waiting[:ready]
-
-        own = cell(file), cell(site), cell(recording.recorder), cell(recording.path)
-        file_cell, site_cell, recorder, path = own
-        latitude, longitude = real(recording.latitude), real(recording.longitude)
-        suggested = suggestions_in(store, recording.id) if any_suggested else {}
-        suggestions = {each: "; ".join(map(str, names)) for each, names in suggested.items()}
-        is_doubtful = recording.doubtful_clock
-        for event in events:
-            row = (
-                file_cell,
-                cell(event.channel),
-                site_cell,
-                recorder,
-                event.start_time or cell(None),
-                cell(None if is_doubtful else event.night),
-                real(event.offset_s),
-                real(event.duration_s),
-                cell(event.label),
-                real(event.score),
-                real(event.low_hz),
-                real(event.high_hz),
-                cell(event.verdict),
-                cell(event.model),
-                cell(event.final_label),
-                cell(is_doubtful),
-                cell(event.clip),
-                path,
-                event.public_id,
-                cell(group_of(event.final_label or event.label)),
-                latitude,
-                longitude,
-                cell(event.calls),
-                real(event.peak_hz),
-                cell(event.reviewer),
-                cell(event.note),
-                cell(event.added),
-                cell(event.revision),
-                real(event.name_score),
-                cell(suggestions.get(event.id, "")),
-            )
-            waiting.append(((site, event.start_time or "", file, fingerprint), row))
+        waiting += columns.placed_rows(listed)
         waiting.sort(key=place)
     yield map(itemgetter(1), waiting)
+
+
+class _DetectionColumns:
+    """Makes the cells of detections.csv, which may have a million rows.
+
+    A value's cell is made only once. Working by columns takes half as long as working by rows.
+    """
+
+    def __init__(self, store: Store, make_cell: Callable[[Any], Any]) -> None:
+        self._store, self._any_suggested = store, has_suggestions(store)
+        self._group_of = _remembering(read_groups(store).of)
+        self._cell = _remembering(make_cell)
+        self._real = _remembering(make_cell)  # Kept apart, as 1.0 would be taken for 1.
+
+    def placed_rows(self, listed: Listed) -> Iterator[tuple[tuple[str, ...], tuple[Any, ...]]]:
+        """Return each event's row, after the key by which the rows are sorted."""
+        cell, real, empty = self._cell, self._real, self._cell(None)
+        recordings, counts = [each for each, _ in listed], [len(events) for _, events in listed]
+        events = list(chain.from_iterable(events for _, events in listed))
+        own = dict(zip(ListedEvent._fields, zip(*events, strict=True), strict=True))
+
+        def repeated(values: Iterable[Any]) -> Iterator[Any]:
+            """Repeat each recording's value for each of its events."""
+            return chain.from_iterable(map(repeat, values, counts))
+
+        names = [event.final_label or event.label for event in events]
+        cells: dict[str, Iterable[Any]] = {
+            **{x: repeated(map(cell, map(attrgetter(x), recordings))) for x in _OF_RECORDING},
+            **{x: repeated(map(real, map(attrgetter(x), recordings))) for x in _POSITION},
+            **{x: map(real if x in _REAL else cell, own[x]) for x in own},
+            "start_time": [time or empty for time in own["start_time"]],
+            "event_id": own["public_id"],
+            "group": map(cell, map(self._group_of, names)),
+            "suggestions": map(cell, self._suggestions(listed)),
+        }
+        places = zip(
+            repeated(each.site for each in recordings),
+            [time or "" for time in own["start_time"]],
+            repeated(each.file for each in recordings),
+            repeated(each.fingerprint for each in recordings),
+            strict=True,
+        )
+        rows = zip(*(cells[column] for column in DETECTION_COLUMNS), strict=True)
+        return zip(places, rows, strict=True)
+
+    def _suggestions(self, listed: Listed) -> list[str]:
+        if not self._any_suggested:
+            return [""] * sum(len(events) for _, events in listed)
+        texts = []
+        for recording, events in listed:
+            suggested = suggestions_in(self._store, recording.id)
+            texts += ["; ".join(map(str, suggested.get(event.id, ()))) for event in events]
+        return texts
 
 
 def _recording_rows(store: Store) -> Iterator[dict[str, Any]]:

@@ -41,6 +41,7 @@ SET_ASIDE = "state = 'set aside' AND id IN (SELECT event_id FROM namings WHERE f
 _SUGGESTED = f"EXISTS (SELECT 1 FROM event_suggestions WHERE event_id = id AND name {among()})"
 _IN_ORDER_OF_TABLES = "ORDER BY site, start_time, file, fingerprint"
 _IN_ORDER_OF_TIME = "ORDER BY site, recorder, julianday(start_time), file"
+_LISTED_AT_A_TIME = 250
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,6 +143,7 @@ class ListedEvent(NamedTuple):
     channel: int
     start_time: str | None
     night: str | None
+    """None if the clock is doubtful."""
     offset_s: float
     duration_s: float
     score: float
@@ -159,6 +161,9 @@ class ListedEvent(NamedTuple):
     note: str | None
     revision: str | None
     clip: str | None
+
+
+Listed = list[tuple[RecordingRow, list[ListedEvent]]]
 
 
 class ListedCopy(NamedTuple):
@@ -257,15 +262,24 @@ def selected_events(store: Store, selection: Selection) -> Iterator[EventRow]:
         yield from events
 
 
-def listed_events(
-    store: Store, selection: Selection
-) -> Iterator[tuple[RecordingRow, list[ListedEvent]]]:
-    """Yield the recordings in the order of recordings.csv, each with its selected events."""
+def listed_events(store: Store, selection: Selection) -> Iterator[Listed]:
+    """Yield some recordings at a time, in the order of recordings.csv, with their events."""
     rest, values = _in_one_recording(selection)
+    columns = (TRUSTED_NIGHT if x == "night" else x for x in ListedEvent._fields)
+    query = f"SELECT {', '.join(columns)} {rest}"
     condition, of_recordings = selection.where_recording()
     recordings = f"FROM current_recordings WHERE {condition} {_IN_ORDER_OF_TABLES}"
+    listed: Listed = []
+    count = 0
     for recording in store.select(RecordingRow, recordings, of_recordings):
-        yield recording, list(store.select(ListedEvent, rest, [recording.id, *values]))
+        if events := list(store.records(ListedEvent, query, [recording.id, *values])):
+            listed.append((recording, events))
+            count += len(events)
+        if count >= _LISTED_AT_A_TIME:
+            yield listed
+            listed, count = [], 0
+    if listed:
+        yield listed
 
 
 def has_events(store: Store, selection: Selection) -> bool:
