@@ -13,14 +13,14 @@ from edge_classify.app.surveys import title_of
 from edge_classify.app.workspace import OpenSurvey
 from edge_classify.batch.inventory import RunStatus
 from edge_classify.names import parse_name
-from edge_classify.report.attention import survey_notes
+from edge_classify.report.attention import Note, survey_notes
 from edge_classify.station.state import read_heartbeat
 from edge_classify.store.connection import Store
 from edge_classify.store.deployments import count_recordings, known_sites, planned_deployments
 from edge_classify.store.labels import verified_counts
 from edge_classify.store.survey_settings import is_daytime_survey, right_clocks, survey_details
 from edge_classify.survey.checking import Workload
-from edge_classify.survey.sheet_editing import table_rows
+from edge_classify.survey.sheet_editing import clocks_of_stays, table_rows
 from edge_classify.survey.wrong_clocks import wrong_clocks
 from edge_classify.wording import counted
 
@@ -70,8 +70,10 @@ class Overview:
     """One survey's slow counts."""
 
     def __init__(self) -> None:
-        self.sites = _Slow(_count_sites, _placing_stamp)
-        self.notes = _Slow(survey_notes, Store.count_changes)
+        self.clocks = _Slow(wrong_clocks, Store.count_changes)
+        self.stays = _Slow(clocks_of_stays, Store.count_changes)
+        self.sites = _Slow(self._count_sites, _placing_stamp)
+        self.notes = _Slow(self._list_notes, Store.count_changes)
         self.workload = _Slow(_count_workload, Store.count_changes)
 
     def count(self, survey: OpenSurvey, store: Store) -> None:
@@ -102,6 +104,13 @@ class Overview:
                 statuses[step] = status._replace(state="")
             is_due &= status.state == "done" or step == "species"
         return statuses
+
+    def _count_sites(self, store: Store) -> SiteCounts:
+        to_name = sum(row.needs_a_name for row in table_rows(store))
+        return SiteCounts(len(known_sites(store)), to_name, len(self.clocks.current(store)))
+
+    def _list_notes(self, store: Store) -> list[Note]:
+        return survey_notes(store, self.clocks.current(store))
 
 
 def named_species(store: Store) -> dict[str, int]:
@@ -151,11 +160,6 @@ def _progress_of(survey: OpenSurvey, step: str) -> str:
     job = survey.jobs.get(step)
     status = job and job.progress
     return f"Reading: {status.share_done:.0%}" if isinstance(status, RunStatus) else "Working…"
-
-
-def _count_sites(store: Store) -> SiteCounts:
-    to_name = sum(row.needs_a_name for row in table_rows(store))
-    return SiteCounts(len(known_sites(store)), to_name, len(wrong_clocks(store)))
 
 
 def _placing_stamp(store: Store) -> Hashable:

@@ -83,8 +83,8 @@ class Fieldwork:
     """The ids of the recordings that fit no site, but may have been made at a selected one."""
 
 
-def survey_notes(store: Store) -> list[Note]:
-    """List all that needs attention, except the wrong clocks, which `wrong_clocks` lists."""
+def survey_notes(store: Store, clocks: Sequence[WrongClock] | None = None) -> list[Note]:
+    """List all that needs attention but the wrong `clocks`, which the caller may know already."""
     everything, recordings = Selection(), RecordingTotals()
     deque(recordings.add_and_pass_on(selected_recordings(store, everything), everything), maxlen=0)
     planned, by_night = planned_deployments(store), efforts(store, everything)
@@ -92,7 +92,8 @@ def survey_notes(store: Store) -> list[Note]:
     for site, night in by_night:
         nights[site].append(night)
     visits, rows = site_visits(planned, nights), rows_by_site(planned)
-    clocks, at_no_site = wrong_clocks(store), recordings_at_no_site(store, everything, rows)
+    clocks = wrong_clocks(store) if clocks is None else clocks
+    at_no_site = recordings_at_no_site(store, everything, rows)
     work = Fieldwork(everything, rows, visits, by_night, recordings, clocks, at_no_site)
     return notes_on(store, work)
 

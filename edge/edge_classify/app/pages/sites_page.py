@@ -15,7 +15,7 @@ from edge_classify.store.database import open_store
 from edge_classify.survey import sheet_editing
 from edge_classify.survey.sheet import read_sheet_table
 from edge_classify.survey.sheet_matching import Sheet
-from edge_classify.survey.wrong_clocks import dismiss_clock, wrong_clocks
+from edge_classify.survey.wrong_clocks import dismiss_clock
 
 _MOST_ROWS = 1000
 routes = Blueprint("sites", __name__, url_prefix="/sites")
@@ -42,13 +42,13 @@ def page() -> str:
 @routes.get("/clocks")
 def clocks() -> Json:
     with results() as store:
-        return {"html": render("clocks.html", clocks=wrong_clocks(store))}
+        return {"html": render("clocks.html", clocks=kept(Overview).clocks.current(store))}
 
 
 @routes.get("/first-recordings")
 def first_recordings() -> Json:
     with results() as store:
-        clocks = sheet_editing.clocks_of_stays(store)
+        clocks = kept(Overview).stays.current(store)
     return {"html": render("first_recordings.html", clocks=clocks)}
 
 
