@@ -1,4 +1,4 @@
-"""What every command and export costs on a small survey and on a large one.
+"""What every command, export and page costs on a small survey and on a large one.
 
     python benchmarks/results.py [--events N...] [--against CHECKOUT] [--small-disk FOLDER]
 
@@ -11,6 +11,7 @@ as one from `mount -t tmpfs -o size=200M tmpfs FOLDER`.
 import argparse
 import csv
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -20,7 +21,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from urllib.request import urlopen
 
+import psutil
+from app import STEPS, app
 from speed import PROGRAM, measure, write_card
 
 from edge_classify.export.formats import FORMATS
@@ -84,6 +88,26 @@ def time_command(checkout: Path, title: str, arguments: list[object]) -> None:
     print(f"  {title}: {cpu_s:.1f} s of CPU, {wall_s:.1f} s, {peak_mb:.0f} MB", flush=True)
 
 
+def time_pages(scratch: Path, out: Path) -> None:
+    """Print the server's CPU time for each page, with the parts that a browser fetches after it.
+
+    The bar of steps comes first, as the first page that is opened asks for it.
+    """
+    with app(scratch, out) as address:
+        [server] = psutil.Process().children()
+
+        def visit(path: str) -> float:
+            before_s = sum(server.cpu_times()[:2])
+            with urlopen(address + path) as answer:
+                parts = re.findall('data-load="/(.*?)"', answer.read().decode())
+            for part in parts + ["workload", "nights"] * (path == "check"):
+                urlopen(address + part).close()
+            return sum(server.cpu_times()[:2]) - before_s
+
+        for path in ("steps", *STEPS):
+            print(f"  /{path}: {visit(path):.2f} s of CPU, and again {visit(path):.2f}", flush=True)
+
+
 def time_survey(scratch: Path, events: int, released: Path | None) -> None:
     out, card = scratch / "survey", write_card(scratch / "card", 250_000, [60] * 5)
     build_survey(released or THIS_CHECKOUT, out, events)
@@ -96,6 +120,7 @@ def time_survey(scratch: Path, events: int, released: Path | None) -> None:
     print(f"{events:,} events")
     if released:
         time_command(THIS_CHECKOUT, "upgrading", ["export", "--out", out, "--format=deployments"])
+    time_pages(scratch, out)
     for title, arguments in commands(out, card):
         time_command(THIS_CHECKOUT, title, arguments)
 
