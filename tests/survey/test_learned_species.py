@@ -76,7 +76,7 @@ def test_a_file_whose_events_were_set_aside_is_not_quiet_and_the_report_counts_t
     name_events(store, mice(store, 2), SET_ASIDE)
     [file] = exported(store.folder, "--format", "recordings")
     assert file["contents"] == "set aside"
-    assert "Set aside by the program Small mammals 0 0 0 0 2 " in words(report(store))
+    assert "Dismissed by the program Small mammals 0 0 0 0 2 " in words(report(store))
 
 
 def test_precision_never_rests_on_the_verdicts_that_a_model_learned_from(store):

@@ -25,7 +25,7 @@ _OUR_LABELS = {
     "small_mammal": "Small mammals",
     "bat": "Bats",
     "insect": "Insects",
-    "set aside": "Set aside as noise",
+    "set aside": "Dismissed as noise",
 }
 _PLAIN_OUTCOMES = {
     Outcome.NOT_ANALYSED: "no usable recordings",
