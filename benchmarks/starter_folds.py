@@ -29,6 +29,7 @@ FOLD_RECIPE = {
     "workers": 1,
     "teacher_width": None,
     "second_look": None,
+    "screen": None,
 }
 """A tenth of the bundled model's training on real sound."""
 

@@ -105,7 +105,7 @@ def test_a_whole_window_is_not_scored_on_a_part_of_a_sound_that_its_neighbour_ho
     front_end = FRONT_END.model_copy(update={"view": "window"})
     picture = np.zeros(front_end.shape, np.float32)
     picture[slice(*columns), 40:50] = 0.8
-    window = Window(first_column, front_end.columns, picture)
+    window = Window(first_column, front_end.columns, picture.copy)
     assert score_views(lambda _: np.ones((1, 1, 1)), 1, window, front_end).max() == is_scored
 
 

@@ -128,7 +128,7 @@ def test_a_call_that_passes_only_at_both_its_ends_is_one_event_unless_it_pauses(
     tracker, events = EventTracker("rat", 0.5, FrontEnd(), 0.004, RATE / 2), []
     for first, score in zip(range(0, 500, 125), [0.9, 0.2, 0.9, 0.9], strict=True):
         events += tracker.add(
-            Window(first, 250, sound[first : first + 250]), np.full((1, 1), score)
+            Window(first, 250, sound[first : first + 250].copy), np.full((1, 1), score)
         )
     assert np.allclose([span_s(event) for event in events + tracker.close()], spans_s)
 
@@ -140,7 +140,7 @@ def test_a_call_that_passes_only_at_its_end_is_timed_from_its_beginning():
     for first, score in zip(range(0, 625, 125), [0, 0, 0, 0, 0.9], strict=True):
         cells = np.zeros((16, 8))
         cells[3] = score
-        tracker.add(Window(first, 250, sound[first : first + 250]), cells)
+        tracker.add(Window(first, 250, sound[first : first + 250].copy), cells)
     assert np.allclose([span_s(event) for event in tracker.close()], [(0.72, 2.24)])
 
 
@@ -152,7 +152,7 @@ def tracked_spans(calls, scores, cells_scored=16):
     settings = "rat", 0.5, FrontEnd(), 0.004, RATE / 2
     tracker, faint_tracker, events, faint = EventTracker(*settings), FaintTracker(*settings), [], []
     for number, score in enumerate(scores):
-        window = Window(125 * number, 250, sound[125 * number :][:250])
+        window = Window(125 * number, 250, sound[125 * number :][:250].copy)
         cells = np.zeros((16, 8))
         cells[:cells_scored, 1] = score
         events += tracker.add(window, cells)

@@ -46,7 +46,7 @@ def test_a_model_of_format_1_opens_whole():
     stored = json.loads(FORMAT_1)
     del stored["format_version"]
     opened = Model.from_bytes(described()).info.model_dump(mode="json", exclude={"learned"})
-    assert opened == stored | {"rivals": [], "second_look": None}
+    assert opened == stored | {"rivals": [], "second_look": None, "screen": None}
 
 
 @pytest.mark.parametrize(

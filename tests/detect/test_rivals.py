@@ -23,7 +23,7 @@ def left_of(*windows, thresholds=(0.5, 0.5, 0.5), step=125):
         scores = np.zeros((16, 8, 3), np.float32)
         for cell, own in cells.items():
             scores[cell, 3, : len(own)] = own
-        rivals.silence_beaten(Window(step * number, 250, np.zeros((250, 128))), scores)
+        rivals.silence_beaten(Window(step * number, 250, np.zeros((250, 128)).copy), scores)
         left.append([label for at, label in enumerate(LABELS) if scores[..., at].any()])
     return left
 

@@ -185,6 +185,7 @@ def test_a_doubt_does_not_hand_a_call_to_a_rival_species():
         network=weaker_rat_too,
         network_id=None,
         group_network=bundled().network,
+        screen_network=None,
     )
     assert [len(each) for each in found(model, mouse(), "vole")] == [0, 1]
     assert found(model, mouse(), "rat") == [[], []]

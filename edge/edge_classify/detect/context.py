@@ -93,7 +93,7 @@ def measure(own: ScoredWindow, cell: tuple[int, int], around: Sequence[ScoredWin
 
 
 def measure_names(network: Network) -> list[str]:
-    empty = ScoredWindow.of(Window(0, CELL, np.zeros(FRONT_END.shape, np.float32)), network)
+    empty = ScoredWindow.of(Window(0, CELL, np.zeros(FRONT_END.shape, np.float32).copy), network)
     return list(measure(empty, (0, 0), [empty]))
 
 

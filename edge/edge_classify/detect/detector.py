@@ -21,9 +21,10 @@ from edge_classify.detect.windows import Window, Windower
 class Detector:
     """Finds the events in one channel. Each method returns those that have just ended.
 
-    `on_window` is told the start, in seconds, and the scores of every window. With `keep_faint`,
-    events somewhat below the threshold collect in `faint_events`. With more `hops_at_once`, events
-    come later and are the same, and each stage finds its code and data still in the cache.
+    `on_window` is told the start, in seconds, and the scores of every window, so none is screened.
+    With `keep_faint`, events somewhat below the threshold collect in `faint_events`. With more
+    `hops_at_once`, events come later and are the same, and each stage finds its code and data still
+    in the cache.
     """
 
     def __init__(
@@ -42,10 +43,11 @@ class Detector:
         self._front_end = info.front_end
         self._spectrogram = StreamingSpectrogram(sample_rate, info.front_end)
         self._windower = Windower(info.front_end)
+        self._screening = None if on_window else model.screening_scorer()
         self._rescorer = info.second_look and Rescorer(
             info.second_look, info.labels, model.group_network or model.network
         )
-        hops_late = hops_at_once + WINDOWS_AFTER
+        hops_late = hops_at_once + WINDOWS_AFTER + 1  # A screened window may wait for the next.
         self._calls = CallCounter(info.front_end, self._spectrogram.column_s, hops_late)
         self._hops_at_once = hops_at_once
         self._waiting: list[Hop] = []
@@ -116,6 +118,8 @@ class Detector:
     def _score(self, windows: Iterable[Window], drawn_to: float) -> list[Event]:
         """`drawn_to` is the column up to which every window that will begin has now come."""
         scored: Iterable[ScoredWindow] = map(self._scored, windows)
+        if self._screening:
+            scored, drawn_to = self._screening.feed(windows, drawn_to)
         scored = map(self._without_beaten_rivals, scored)  # Before a doubt can change their order.
         if self._rescorer:
             scored = self._rescorer.feed(scored, drawn_to)

@@ -21,6 +21,7 @@ from edge_classify.detect.model_file import (
 )
 from edge_classify.detect.naming import Namer
 from edge_classify.detect.network import Network
+from edge_classify.detect.screen import LOWEST_THRESHOLD, ScreeningScorer
 from edge_classify.errors import UserError
 
 
@@ -41,6 +42,7 @@ class Model:
     """Below its score here, a learned species is not given."""
     group_network: Network | None = None
     """The network whose scores its second look reads, if that is not its own."""
+    screen_network: Network | None = None
 
     @classmethod
     def load(cls, path: Path | None = None) -> Self:
@@ -55,6 +57,7 @@ class Model:
         try:
             network = Network(content)
             group_network = Network(look.group_network) if look and look.group_network else None
+            screen_network = Network(info.screen.network) if info.screen else None
         except (ValueError, RuntimeError) as error:
             raise not_a_model(origin, f"its network does not run ({error})") from error
         expected = (1, *info.front_end.shape, 1), len(info.labels)
@@ -63,6 +66,10 @@ class Model:
         if look and not look.suits(info.front_end, network, group_network or network):
             raise not_a_model(origin, "its second look does not fit its network")
         has_features = network.feature_count and info.front_end.view == "plain"
+        if screen_network and not (
+            has_features and screen_network.input_shape == network.input_shape
+        ):
+            raise not_a_model(origin, "its screen does not fit its network")
         network_id = _short_hash(flatbuffer_in(content)) if has_features else None
         if info.learned and not (
             network_id and info.learned.feature_count == network.feature_count
@@ -70,7 +77,16 @@ class Model:
             raise not_a_model(origin, "its network does not fit its species")
         namer = Namer(info.learned) if info.learned else None
         model_id = f"{info.name}-{_short_hash(content)}"
-        return cls(model_id, info, network, content, network_id, namer, group_network=group_network)
+        return cls(
+            model_id,
+            info,
+            network,
+            content,
+            network_id,
+            namer,
+            group_network=group_network,
+            screen_network=screen_network,
+        )
 
     @property
     def base_id(self) -> str:
@@ -79,6 +95,17 @@ class Model:
 
     def feature_pool(self) -> FeaturePool | None:
         return FeaturePool(self.network.feature_count, self.network_id) if self.network_id else None
+
+    def screening_scorer(self) -> ScreeningScorer | None:
+        """Return a scorer for one stream, or None if every window has to be scored."""
+        info = self.info
+        if not (info.screen and self.screen_network):
+            return None
+        if min(info.thresholds.values()) < LOWEST_THRESHOLD:
+            return None
+        return ScreeningScorer(
+            self.network, self.screen_network, info.screen.threshold, info.labels, info.thresholds
+        )
 
     def with_thresholds(self, thresholds: Mapping[str, float]) -> Self:
         """The same model with some of its thresholds replaced. Letter case does not matter."""

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from edge_classify.detect.front_end import FrontEnd
 from edge_classify.detect.learned import Learned
+from edge_classify.detect.screen import Screen
 from edge_classify.detect.second_look import SecondLook
 from edge_classify.errors import UserError
 
@@ -43,6 +44,7 @@ class ModelInfo(BaseModel):
     provenance: dict[str, JsonValue] = {}
     learned: Learned | None = None
     second_look: SecondLook | None = None
+    screen: Screen | None = None
 
     @property
     def species_groups(self) -> dict[str, str]:

@@ -1,5 +1,8 @@
 """Power to the picture that a network sees, which no gain or microphone response alters."""
 
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -20,11 +23,19 @@ def recorded(power: Power) -> Power:
 
 def noise_floor(history: Power, front_end: FrontEnd) -> Power:
     """Each band's quiet level in some recorded columns. Steady tones are part of it."""
-    stride = -(-len(history) // _FLOOR_SAMPLE_COLUMNS)
-    by_band = history[::stride].copy().T.copy()  # Three times as fast as in one step.
+    return _floor_of(_sample_of(history), len(history), front_end)
+
+
+def _sample_of(history: Power) -> Power:
+    stride = max(1, -(-len(history) // _FLOOR_SAMPLE_COLUMNS))
+    return history[::stride].copy()
+
+
+def _floor_of(sample: Power, history_columns: int, front_end: FrontEnd) -> Power:
+    by_band = sample.T.copy()
     by_band.sort()
     floor: Power = by_band[:, int(_FLOOR_QUANTILE * by_band.shape[1])]
-    if len(history) < front_end.hop_columns:
+    if history_columns < front_end.hop_columns:
         # One call may fill so short a clip, so the bands beside it have to tell the floor.
         around = sliding_window_view(
             np.pad(floor, _NEIGHBOUR_BANDS, "edge"), 2 * _NEIGHBOUR_BANDS + 1
@@ -35,22 +46,41 @@ def noise_floor(history: Power, front_end: FrontEnd) -> Power:
 
 def picture(window: Power, history: Power, front_end: FrontEnd) -> Picture:
     """Draw a window, padded if short. `history` is the recorded columns up to its end."""
+    return picture_for_later([window], history, front_end)()
+
+
+def picture_for_later(
+    parts: Sequence[Power], history: Power, front_end: FrontEnd
+) -> Callable[[], Picture]:
+    """Return a function that draws the window with these parts. `history` may change meanwhile."""
+    return partial(_draw, parts, _sample_of(history), len(history), front_end)
+
+
+def _draw(
+    parts: Sequence[Power], sample: Power, history_columns: int, front_end: FrontEnd
+) -> Picture:
     result = np.zeros(front_end.shape, np.float32)
-    peak = float(np.fmax.reduce(window, axis=None, initial=0))
+    level = np.concatenate(parts, out=result[: sum(map(len, parts))])
+    peak = float(np.fmax.reduce(level, axis=None, initial=0))
     if peak == 0:
-        return result
+        return np.zeros_like(result)
     if front_end.level == "peak":
         floor = np.full(front_end.bands, peak * 10 ** (-front_end.range_db / 10), np.float32)
     else:
-        floor = np.maximum(noise_floor(history, front_end), peak * _DEEPEST_FLOOR)
-    level = result[: len(window)]
-    np.divide(window, np.maximum(floor, _SMALLEST_POWER), out=level)
-    ones = np.ones_like(level)  # Comparing with an array is four times as fast as with a number.
+        floor = np.maximum(_floor_of(sample, history_columns, front_end), peak * _DEEPEST_FLOOR)
+    level /= np.maximum(floor, _SMALLEST_POWER)
+    ones = _ones(front_end.shape)[: len(level)]
     np.fmax(level, ones, out=level)
     np.log(level, out=level)  # Without AVX-512, the other bases take twice as long.
     level *= np.float32(10 / np.log(10) / front_end.range_db)
     np.minimum(level, ones, out=level)
     return result
+
+
+@lru_cache(maxsize=1)
+def _ones(shape: tuple[int, int]) -> Picture:
+    """Comparing with an array is four times as fast as with a number."""
+    return np.ones(shape, np.float32)
 
 
 def picture_at(power: Power, first_column: int, front_end: FrontEnd) -> Picture:

@@ -1,7 +1,8 @@
 """Half-overlapping windows over a stream of power."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -9,17 +10,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_classify.audio.ring import RingBuffer
-from edge_classify.detect.front_end import FrontEnd, Picture
-from edge_classify.detect.picture import picture, recorded
+from edge_classify.detect.front_end import FrontEnd, Picture, Power
+from edge_classify.detect.picture import picture_for_later, recorded
 from edge_classify.detect.spectrogram import Hop, StreamingSpectrogram
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Window:
     first_column: int
     columns: int
     """Fewer than the picture has, where the stream ended within it."""
-    picture: Picture
+    draw: Callable[[], Picture]
+
+    @cached_property
+    def picture(self) -> Picture:
+        """Drawn when it is first needed, which for half of a quiet night's windows is never."""
+        return self.draw()
 
 
 class Windower:
@@ -36,17 +42,17 @@ class Windower:
             previous, self._previous = self._previous, hop
             if previous is not None:
                 first_column = hop.first_column - self._front_end.hop_columns
-                yield from self._draw(Hop(first_column, np.vstack([previous.power, hop.power])))
+                yield from self._window(first_column, [previous.power, hop.power])
 
     def finish(self) -> Iterator[Window]:
         """The only window of a stream that is too short to have had one yet."""
         if self._previous is not None and self._previous.first_column == 0:
-            yield from self._draw(self._previous)
+            yield from self._window(0, [self._previous.power])
 
-    def _draw(self, span: Hop) -> Iterator[Window]:
-        if not np.isnan(span.power[:, 0]).all():
-            drawn = picture(span.power, self._history.unordered, self._front_end)
-            yield Window(span.first_column, len(span.power), drawn)
+    def _window(self, first_column: int, parts: list[Power]) -> Iterator[Window]:
+        if not all(np.isnan(part[:, 0]).all() for part in parts):
+            draw = picture_for_later(parts, self._history.unordered, self._front_end)
+            yield Window(first_column, sum(map(len, parts)), draw)
 
 
 def windows(samples: NDArray[Any], sample_rate: int, front_end: FrontEnd) -> Iterator[Window]:

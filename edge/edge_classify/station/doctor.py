@@ -4,7 +4,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
@@ -185,7 +185,8 @@ def judge_schedule(settings: Settings, now: datetime) -> Finding:
 
 def _inference(model: Model, rate: int) -> Iterator[Finding]:
     block = np.random.default_rng(0).normal(0, 100, (10, rate // 10)).astype(np.int16)
-    detector = Detector(model, rate)
+    # Without its screen, the model is as slow on hiss as on a night full of bats.
+    detector = Detector(replace(model, screen_network=None), rate)
     started_s = time.process_time()
     events = [event for n in range(10 * _SPEED_TEST_S) for event in detector.feed(block[n % 10])]
     margin = _SPEED_TEST_S / (time.process_time() - started_s)

@@ -28,7 +28,7 @@ bfloat16: true
 """
 
 
-def fit(folder, seed=0, lookalikes=4, workers=1):
+def fit(folder, seed=0, lookalikes=4, workers=1, recipe=RECIPE):
     for name, add in (
         ("bat", add_bat),
         ("mouse", add_mouse),
@@ -39,7 +39,7 @@ def fit(folder, seed=0, lookalikes=4, workers=1):
         soundfile.write(folder / f"{name}.wav", sound, 250_000)
     soundfile.write(folder / "bird.wav", noise(1, 44_100), 44_100)
     (folder / "manifest.csv").write_text(MANIFEST)
-    (folder / "recipe.yaml").write_text(RECIPE % (lookalikes, workers))
+    (folder / "recipe.yaml").write_text(recipe % (lookalikes, workers))
     words = ["fit", folder, "--recipe", folder / "recipe.yaml", "--out", folder / "tiny.tflite"]
     result = CliRunner().invoke(main, [*map(str, words), "--allow-loss"], catch_exceptions=False)
     assert result.exit_code == 0, result.output
@@ -65,6 +65,12 @@ def test_the_report_warns_of_a_label_that_never_passes_its_threshold(fitted):
     report = fitted.with_suffix(".html").read_text()
     assert "found insect in none" in report
     assert "found small_mammal in none" not in report
+
+
+def test_only_a_model_with_the_bundled_ones_pictures_gets_a_screen(fitted, tmp_path):
+    recipe = RECIPE.replace("front_end: {columns: 64}", "screen: {rounds: 5, steps: 3}")
+    assert Model.load(fit(tmp_path, recipe=recipe + "second_look: null\n")).screen_network
+    assert Model.load(fitted).screen_network is None
 
 
 def first_layer(model, suffix):

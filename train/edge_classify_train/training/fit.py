@@ -1,5 +1,6 @@
 """From a library to an int8 model file and its report, whatever the recipe."""
 
+from dataclasses import replace
 from statistics import median
 
 from edge_classify.detect.front_end import FrontEnd
@@ -26,6 +27,7 @@ from edge_classify_train.training.inputs import (
 from edge_classify_train.training.job import Job
 from edge_classify_train.training.loop import History
 from edge_classify_train.training.recipe import Recipe, load_recipe
+from edge_classify_train.training.screens import suits_a_screen, with_screen
 from edge_classify_train.training.second_looks import with_second_look
 from edge_classify_train.training.transfer import fit_on_backbone
 from edge_classify_train.training.validation import FixedSamples
@@ -77,7 +79,17 @@ def fit(job: Job, recipe: Recipe) -> None:
         console.print("Choosing thresholds.")
         quantized = export(network, job, recipe, dataset, training, validation)
         quantized = with_second_look(quantized, job, recipe, dataset, training)
+        quantized = _with_screen(quantized, job, recipe, dataset)
         finish(job, dataset, census, history, quantized, validation)
+
+
+def _with_screen(quantized: Quantized, job: Job, recipe: Recipe, dataset: Dataset) -> Quantized:
+    """Add a screen, if the recipe wants one and the model is of the bundled one's kind."""
+    if not (recipe.screen and suits_a_screen(Model.from_bytes(quantized.content))):
+        return quantized
+    folder = job.checkpoint(dataset.fingerprint, recipe).with_suffix(".pictures")
+    content = with_screen(quantized.content, dataset.split.train, recipe.screen, folder, job.seed)
+    return replace(quantized, content=content, info=Model.from_bytes(content).info)
 
 
 def finish(

@@ -40,6 +40,14 @@ class Synthetic(Section):
     """Where the labels are these groups, the share of each one's samples that is synthetic."""
 
 
+class ScreenPlan(Section):
+    rounds: int = Field(default=4000, ge=5, le=1_000_000)
+    """Each gives some 14 windows, most of them of one faint sound in noise."""
+    steps: int = Field(default=8000, ge=1, le=10_000_000)
+    share_lost: float = Field(default=0.002, ge=0, le=0.1)
+    """Of the held-out windows that would make an event. Most of those are faint."""
+
+
 class _AnyMethod(Section):
     method: Literal["classifier", "starter", "sonotypes"] = "classifier"
     """Names the built-in recipe that supplies whatever this one leaves out."""
@@ -84,6 +92,8 @@ class _WholeNetwork(Section):
     """Of a second network, which learns beside the first and is imitated."""
     second_look: SecondLookPlan | None = SecondLookPlan()
     """A model of the three groups trains its own, and others borrow the bundled one. None: no."""
+    screen: ScreenPlan | None = None
+    """For a model of the three groups, a very small network that passes over empty windows."""
     bfloat16: bool = False
     """Train the convolutions in half precision, which is faster on a processor made for it."""
     keep_weights: bool = False

@@ -38,3 +38,4 @@ keep_weights: true
 thresholds: {small_mammal: 0.5, bat: 0.5, insect: 0.6}
 untested_on: [wild rodents, shrews, dormice, whole nights]
 bfloat16: true
+screen: {}
