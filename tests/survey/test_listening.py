@@ -90,6 +90,15 @@ def test_a_clock_in_an_unknown_zone_is_judged_by_the_sun_at_its_position(store, 
     assert nights(store.folder) == ["too little effort", "not detected"]
 
 
+def test_only_a_run_that_changed_the_results_counts_the_surveys_nights(tmp_path):
+    card, out = tmp_path / "card", tmp_path / "out"
+    song_meter_file(card, JUNE + timedelta(hours=14), **{"trig window": 3})
+    assert "No zero on 1 night" in classify(card, out)
+    assert "No zero" not in classify(card, out)
+    song_meter_file(card, JUNE + timedelta(days=1, hours=14), **{"trig window": 3})
+    assert "No zero on 2 nights" in classify(card, out)
+
+
 def test_an_afternoons_recordings_give_no_zero_unless_the_survey_is_by_day(tmp_path):
     for hour in (14, 15, 16):
         song_meter_file(tmp_path / "card", JUNE + timedelta(hours=hour), **{"trig window": 3})

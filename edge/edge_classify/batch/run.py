@@ -27,12 +27,15 @@ from edge_classify.store.clips import delete_loose_clips
 from edge_classify.store.connection import Store
 from edge_classify.store.recordings import RunFiles
 from edge_classify.store.records import Method, position_of
+from edge_classify.store.selection import Selection
 from edge_classify.store.survey_settings import (
     Threshold,
     save_thresholds,
     survey_thresholds,
     thresholds_of_last_run,
 )
+from edge_classify.survey.checking import outcome_notes
+from edge_classify.survey.outcomes import Survey
 from edge_classify.survey.placing import Correction, Placer, StatedPlace
 from edge_classify.survey.sheet import read_sheet
 from edge_classify.wording import hint
@@ -69,6 +72,7 @@ def classify(
     progress = Progress(inventory, watch)
     try:
         with results_folder(settings.out) as store:
+            changes_before = store.count_changes()
             model, kept = _with_the_surveys_thresholds(store, model, settings)
             packed = replace(packed, thresholds=model.info.thresholds)
             run = _Run(store, settings, stated, model, progress)
@@ -83,7 +87,9 @@ def classify(
                 notes.append(
                     f"Kept from before: {listed}." + hint(" To change: edge-classify thresholds")
                 )
-            return summarise(store, run.files, model, inventory, progress, notes)
+            is_news = store.count_changes() != changes_before
+            nights = outcome_notes(Survey(store, Selection())) if is_news else []
+            return summarise(store, run.files, model, inventory, progress, notes, nights)
     except KeyboardInterrupt:
         raise UserError(
             "Interrupted. Finished files are kept: run the same command again to carry on."

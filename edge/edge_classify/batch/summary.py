@@ -10,11 +10,8 @@ from edge_classify.recorders.discovery import printable
 from edge_classify.store.connection import Store
 from edge_classify.store.recordings import RunFiles
 from edge_classify.store.records import NOT_ANALYSED, FileStatus
-from edge_classify.store.selection import Selection
 from edge_classify.store.totals import count_set_aside, label_counts
-from edge_classify.survey.checking import outcome_notes
 from edge_classify.survey.effort import Caution, cautions_of
-from edge_classify.survey.outcomes import Survey
 from edge_classify.wording import MOST_LISTED, counted, for_terminal, hint, spoken_duration
 
 _CAUTIONS: dict[str | Caution, str] = {
@@ -44,12 +41,13 @@ def summarise(
     inventory: Inventory,
     progress: Progress,
     notes: Sequence[str],
+    nights: Sequence[str],
 ) -> Summary:
     """Sum up the files that this run was given, whether it or an earlier run analysed them.
 
-    The nights that wait are those of the whole survey.
+    `nights` speaks of the nights of the whole survey.
     """
-    counts, survey = files.counts(), Survey(store, Selection())
+    counts = files.counts()
     folder = printable(str(store.folder))
     folders = [
         f"{printable(str(each.path))}: {each.reason}" for each in inventory.unreadable_folders
@@ -61,7 +59,7 @@ def summarise(
         [*_totals(files, counts, progress), *_cautions(files)],
         notes,
         _labels(store, files, model),
-        outcome_notes(survey),
+        nights,
         [hint(f"Results: {folder} (report.html, detections.csv, recordings.csv)")],
     ]
     lines = [line for paragraph in paragraphs if any(paragraph) for line in (*paragraph, "")][:-1]
