@@ -42,17 +42,22 @@ def compare(title: str, sounds: Iterable[Sound], model: Model) -> None:
     screened = replace(model, network=CountedNetwork(model.content))
     plain = replace(model, network=CountedNetwork(model.content), screen_network=None)
     events, lost, gained = Counter(), Counter(), Counter()
+    faint = faint_lost = 0
     for samples, rate in sounds:
         stream = StreamingSpectrogram(rate, model.info.front_end)
         hops = [*stream.feed(samples), *stream.finish()]
-        detectors = Detector(plain, rate), Detector(screened, rate)
+        detectors = [Detector(each, rate, keep_faint=True) for each in (plain, screened)]
         every, some = (each.feed_hops(hops) + each.finish() for each in detectors)
+        every_faint, some_faint = (each.faint_events for each in detectors)
+        faint += len(every_faint)
+        faint_lost += len(list(unmatched(every_faint, some + some_faint)))
         events.update(each.label for each in every)
         lost.update(unmatched(every, some))
         gained.update(unmatched(some, every))
     print(
         f"{title}: {screened.network.windows} of {plain.network.windows} windows scored. "
-        f"{events.total()} events {dict(events)}, lost {dict(lost)}, gained {dict(gained)}",
+        f"{events.total()} events {dict(events)}, lost {dict(lost)}, gained {dict(gained)}. "
+        f"{faint} faint events, lost {faint_lost}",
         flush=True,
     )
 

@@ -68,7 +68,7 @@ def test_a_model_without_a_screen_scores_every_window():
 
 
 def test_a_threshold_below_what_the_screen_was_made_for_has_every_window_scored():
-    assert detect(bundled().with_thresholds({"small_mammal": 0.3}), noise(10.1)) == ([], 20)
+    assert detect(bundled().with_thresholds({"small_mammal": 0.45}), noise(10.1)) == ([], 20)
 
 
 def test_whoever_asks_for_the_scores_of_every_window_gets_the_networks_own():

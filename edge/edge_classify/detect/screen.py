@@ -16,8 +16,8 @@ from edge_classify.detect.network import Network, ScoredWindow
 from edge_classify.detect.windows import Window
 from edge_classify.names import SMALL_MAMMAL
 
-LOWEST_THRESHOLD = 0.4
-"""With a lower threshold, sounds that the screen passes over could make events."""
+LOWEST_THRESHOLD = 0.5
+"""A screen is made to keep the windows that score this much. Below it, it passes over some."""
 
 _EMPTY_SCORE = 0.2
 _CLEAR_SCORE = 0.8

@@ -13,12 +13,13 @@ from keras import ops
 from numpy.random import Generator
 
 from edge_classify.atomic import replacing_bytes
+from edge_classify.detect.context import GROUPS
 from edge_classify.detect.front_end import Picture
 from edge_classify.detect.model import Model
 from edge_classify.detect.model_file import flatbuffer_in, pack, read_info
 from edge_classify.detect.network import Network
 from edge_classify.detect.ridges import FRONT_END
-from edge_classify.detect.screen import Screen
+from edge_classify.detect.screen import LOWEST_THRESHOLD, Screen
 from edge_classify_quantize.convert import to_int8
 from edge_classify_train.console import with_progress
 from edge_classify_train.data.library import Entry
@@ -45,15 +46,15 @@ _LOUD_DB = 12
 _SHARE_SPLICED = 0.6
 _BATCH_SIZE = 48
 _HEARD_SCORE = 0.35  # From here up, the network's score makes at least a faint event.
-_EVENT_SCORE = 0.5
 _WEIGHT_OF_A_MISS = 6
 _FILES_FOR_EACH_HELD_OUT = 5
 _TRIALS_FOR_EACH_ROUND = 10
 
 
 def suits_a_screen(model: Model) -> bool:
-    """Tell whether a model has the bundled one's pictures, cells and features."""
-    return model.info.front_end == FRONT_END and model.network.feature_count > 0
+    """Tell whether a model has the bundled one's pictures, labels and features."""
+    is_alike = model.info.front_end == FRONT_END and model.info.labels == GROUPS
+    return is_alike and model.network.feature_count > 0
 
 
 def with_screen(
@@ -106,7 +107,7 @@ def _loss(scores: Any, logits: Any) -> Any:
     def errors(size: tuple[int, int]) -> Any:
         score, logit = ops.max_pool(scores, size), ops.max_pool(logits, size)
         is_heard = ops.sigmoid((score - _HEARD_SCORE) / 0.04)
-        weight = _WEIGHT_OF_A_MISS * ops.minimum(score / _EVENT_SCORE, 1) ** 2
+        weight = _WEIGHT_OF_A_MISS * ops.minimum(score / LOWEST_THRESHOLD, 1) ** 2
         each = weight * is_heard * ops.softplus(-logit) + (1 - is_heard) * ops.softplus(logit)
         return ops.mean(each, (1, 2, 3))
 
@@ -117,7 +118,7 @@ def _threshold(
     screen: Network, network: Network, pictures: Iterable[Picture], share_lost: float
 ) -> float:
     """Find the score under which lies this share of the windows that would make an event."""
-    marks = [screen(each).max() for each in pictures if network(each).max() >= _EVENT_SCORE]
+    marks = [screen(each).max() for each in pictures if network(each).max() >= LOWEST_THRESHOLD]
     return float(np.quantile(marks or [0], share_lost, method="lower"))
 
 
