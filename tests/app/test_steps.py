@@ -280,6 +280,16 @@ def test_an_uploaded_sheet_undoes_a_correction_only_if_it_has_a_column_for_clock
     assert placed(store) == [("hedge", DUSK)]
 
 
+def test_a_disagreement_stands_before_signing(client, store):
+    [event] = record(store, [call("small_mammal")])
+    verdicts.reject(store, event, reviewer="First")
+    verdicts.relabel(store, event, name="Brown rat", reviewer="Second")
+    html = client.get("/results/readiness").json["html"]
+    assert "People disagree on 1 event." in html and "Nothing is left open" not in html
+    [link] = re.findall(r'href="([^"]*)">See the disputes', html)
+    assert client.get(link, follow_redirects=True).status_code == 200
+
+
 def test_a_clock_that_was_right_no_longer_stands_before_signing(client, store):
     for hours in (12, 14, 17):
         record(store, start=DUSK + timedelta(hours=hours))

@@ -245,13 +245,16 @@ def test_precision_counts_unknown_names_and_advises_only_from_judged_bands(brows
     verdicts.confirm(store, *mice[:2])
     verdicts.relabel(store, *mice[2:], name="squeaky gate")
     verdicts.confirm(store, *bats(store, 19))
-    record(store, [call("bat", score=0.55)])  # Even if it is wrong, 0.55 keeps 95 % right.
+    record(store, [call("bat", score=0.55)])
     with review_page(browser, store.folder) as page:
         page.get_by_role("button", name="Precision").click()
         of_bats, of_mice = (page.locator("#curves figure").nth(n) for n in range(2))
         expect(of_mice).to_contain_text("About 25% right")
-        expect(of_mice).to_contain_text("No threshold reaches")
-        expect(of_bats).to_contain_text("A threshold of 0.972 reaches 90%")
+        expect(of_mice).to_contain_text("The checks so far are not enough")
+        expect(of_bats).to_contain_text("The checks so far are not enough")
+        page.locator("#target").fill("80")
+        page.locator("#target").blur()
+        expect(of_bats).to_contain_text("A threshold of 0.972 reaches 80%")
 
 
 def test_a_grid_leaves_the_cards_that_are_off_the_screen(browser, store):

@@ -237,7 +237,7 @@ def test_wrong_clocks_are_named_with_their_finds_and_give_no_false_absence(two_v
         "Top wood 2 to 3 June 2025 2 of 2 nights covered Not found in 2 nights 2 of 2 nights",
         "Top wood 23 to 24 October 2025 2 of 2 nights covered Not found in 2 nights 1 of 2 nights",
         "Hazel dormouse This survey cannot tell how likely it was to be missed, because it was not "
-        "found on any night whose date is known. Wood mouse This survey cannot tell",
+        "found. Wood mouse This survey cannot tell",
         "it was verified on 4 nights, and an estimate needs 5.",
         "Wrong clock, probably at Barn The clock of recorder EEEE seems to show the wrong year: it "
         "made 4 recordings dated 2 to 4 June 2024. They count on no night",

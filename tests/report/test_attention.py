@@ -126,3 +126,17 @@ def test_the_client_reads_the_fact_and_the_surveyor_the_remedy_too(store):
     [note] = survey_notes(store)
     assert note.remedy == "Give the timezone in a deployment sheet."
     assert note.text in (text := words(report(store))) and note.remedy not in text
+
+
+def test_excluded_nights_are_not_blamed_on_the_recorder(store):
+    for night in (0, 1, 3, 4, 30):
+        record(store, [], DUSK + night * NIGHT, recorder="A", seconds=0.2)
+    rows = "hedge,A,2024-09-03,2024-09-07", "hedge,A,2024-10-03,2024-10-03"
+    apply(store, "site,recorder,start,end", *rows)
+    for folder in "034":
+        run("exclude", folder, "--out", store.folder)
+    assert [note.text for note in survey_notes(store) if note.site] == [
+        "A person excluded recordings of 3 nights (3 September 2024, 7 September 2024, "
+        "3 October 2024). They do not count.",
+        "Recorder A gave no usable recordings on 1 night (5 September 2024).",
+    ]

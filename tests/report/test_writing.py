@@ -9,7 +9,7 @@ from edge_classify.store.survey_settings import survey_details
 from edge_classify.survey.thresholds import accept
 from tests.support.batch import run
 from tests.support.reports import assert_fit_for_a_client, assert_in_order, report, words
-from tests.support.surveys import DUSK, analyse, call, file_of, record
+from tests.support.surveys import DUSK, analyse, call, export, exported, file_of, record
 
 NIGHT = timedelta(days=1)
 
@@ -171,7 +171,46 @@ def test_a_find_that_a_second_opinion_overruled_is_stated(store):
     verdicts.relabel(store, event, name="Wood mouse", reviewer="A second opinion")
     text = words(report(store))
     assert_in_order(text, "Looked for, and not found, at 1 site: hedge. Disputed, at hedge:")
-    assert text.count("Disputed") == 1
+    assert_in_order(text, "Wood mouse Apodemus", "Disputed, at hedge (1 of 1 verified event):")
+    assert text.count("Disputed") == 2
+
+
+def test_a_dispute_is_stated_under_both_names_and_in_the_records(store):
+    rat, agreed, vole = record(store, [call("small_mammal", at) for at in (0.1, 0.4, 0.7)])
+    verdicts.reject(store, rat, reviewer="First")
+    verdicts.relabel(store, vole, name="Bank vole", reviewer="First")
+    verdicts.confirm(store, agreed, reviewer="First")
+    verdicts.relabel(store, rat, agreed, name="Brown rat", reviewer="Second")
+    verdicts.reject(store, vole, reviewer="Second")
+    assert_in_order(
+        words(report(store)),
+        "Brown rat Rattus norvegicus Found, and verified by a person, at 1 site: hedge. "
+        "Disputed, at hedge (1 of 2 verified events): one person rejected",
+        "Disputed, at hedge: one person identified this animal",
+    )
+    assert re.search(r"Bank vole \w+ glareolus Disputed, at hedge:", words(report(store)))
+    assert "People disagree on 2 events" in run("report", "--out", store.folder)
+    [row] = exported(store.folder, "--format", "records")
+    assert "2 events verified. Another person disputed 1 of 2." in row["Occurrence comment"]
+    assert "Events (1) were verified against" in export(store.folder, "--format", "records").stderr
+    remarks = [
+        x["identificationRemarks"] for x in exported(store.folder, "--format", "darwin-core")
+    ]
+    assert ["disputed" in each for each in remarks] == [True, False]
+
+
+@pytest.mark.parametrize(("checked", "is_enough"), [(1, False), (34, False), (35, True)])
+def test_no_threshold_is_said_to_reach_a_precision_on_too_few_checks(store, checked, is_enough):
+    events = [call("small_mammal", 0.02 * n, 0.005) for n in range(checked)]
+    verdicts.confirm(store, *record(store, events))
+    text = words(report(store))
+    assert ("A threshold of 0.9 reaches 90%" in text) == is_enough
+    assert ("The checks so far are not enough" in text) != is_enough
+
+
+def test_checks_that_rule_a_precision_out_say_so(store):
+    verdicts.reject(store, *record(store, [call("small_mammal")]))
+    assert "No threshold reaches 90%" in words(report(store))
 
 
 def test_a_corrected_clock_is_stated(store, tmp_path):

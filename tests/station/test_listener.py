@@ -13,7 +13,7 @@ from edge_classify.detect.detector import Detector
 from edge_classify.detect.model import Model
 from edge_classify.errors import UserError
 from edge_classify.station import pending, stream, writer
-from edge_classify.station.status import read_status, status_lines
+from edge_classify.station.status import health_text, read_status, status_lines
 from edge_classify.store import database
 from edge_classify.store.database import open_store
 from edge_classify.store.verdicts import confirm
@@ -362,3 +362,6 @@ def test_status_totals_the_night(tmp_path):
     assert (status.last_audio - start).total_seconds() == near(8)
     assert status.last_night.effort_s == 0
     assert status_lines(status)[4].startswith(f"Night of {status.tonight.night:%d %b}  listened 8")
+    undated = status.model_copy(update={"clock_trusted": False})
+    assert status_lines(undated)[4].startswith("Undated, latest  listened 8")
+    assert "Night of" not in "".join([*status_lines(undated), health_text(undated)])

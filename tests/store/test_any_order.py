@@ -114,13 +114,24 @@ class Copy:
     accepted: Acceptance = field(default_factory=Acceptance)
     least_effort_min: float = USUAL_EFFORT_MIN
     daytime: bool = False
+    chosen: set = field(default_factory=set)
+    """Those of the last two that have ever been changed."""
+
+    def choose(self, need, value):
+        if value != getattr(self, need):
+            setattr(self, need, value)
+            self.chosen.add(need)
 
     def take(self, other):
+        for need, stricter in ("least_effort_min", max), ("daytime", all):
+            sides = (self, other), (other, self)
+            if asked := [
+                getattr(a, need) for a, b in sides if need in a.chosen or a.files - b.files
+            ]:
+                self.choose(need, stricter(asked))
         self.files |= other.files
         self.threshold = max(self.threshold, other.threshold, key=lambda each: each[0])
         self.accepted = max(self.accepted, other.accepted, key=lambda each: each.number)
-        self.least_effort_min = max(self.least_effort_min, other.least_effort_min)
-        self.daytime &= other.daytime
         for file, decision in other.decisions.items():
             ours = self.decisions.get(file, decision)
             self.decisions[file] = max(ours, decision, key=lambda each: each.number)
@@ -310,16 +321,17 @@ class Survey:
         if score != copy.threshold[1]:  # To state what already holds is no new decision.
             copy.threshold = self.next_number(), score
         if not score:
-            copy.least_effort_min, copy.daytime = USUAL_EFFORT_MIN, False
+            copy.choose("least_effort_min", USUAL_EFFORT_MIN)
+            copy.choose("daytime", False)
             self.note_acceptance(copy, None)
         self.change(side, f"small_mammal={score}" if score else "--reset")
 
     def least_effort(self, side, minutes):
-        self.copies[side].least_effort_min = minutes
+        self.copies[side].choose("least_effort_min", minutes)
         self.change(side, f"--min-effort={minutes}")
 
     def daytime(self, side, daytime):
-        self.copies[side].daytime = daytime
+        self.copies[side].choose("daytime", daytime)
         self.change(side, "--daytime" if daytime else "--no-daytime")
 
     def accept(self, side, score):

@@ -38,7 +38,7 @@ def test_a_species_found_on_every_night_is_still_not_certain_to_be():
 @pytest.mark.parametrize(
     ("histories", "why"),
     [
-        ([(9, 0, 0)] * 3, "it was not found on any night whose date is known"),
+        ([(9, 0, 0)] * 3, "it was not found"),
         ([(9, 8, 2), (9, 8, 2)], "it was verified on 4 nights, and an estimate needs 5"),
         ([(9, 8, 8), (9, 8, 0)], "it was verified on only one visit to one site"),
         ([(9, 1, 1)] * 6, "it was never found on two nights of one visit"),

@@ -178,6 +178,7 @@ def test_a_target_that_was_never_found_is_stated_as_looked_for(store):
 def test_what_was_decided_for_a_survey_merges_alike_in_both_directions(store, tmp_path):
     night(store, 0, 0.9)
     run("merge", store.folder, "--out", tmp_path / "other")
+    night(store, 1, 0.9)  # The other folder's choice of daytime was not made for this night.
     change_details(store, title="Hedges", client="First")
     accept(store, "small_mammal", 0.7)
     with open_store(tmp_path / "other") as other:

@@ -56,8 +56,8 @@ def test_the_threshold_comes_from_the_verdicts_and_models_stay_apart(store):
         (0.72, pytest.approx(48 / 50)),
         (0.97, 1.0),
     ]
-    assert (first.estimated.threshold, first.assured.threshold) == (0.72, 0.97)
-    assert (other.model, other.estimated) == ("other", None)
+    assert (first.possible.threshold, first.assured.threshold) == (0.72, 0.97)
+    assert (other.model, other.assured) == ("other", None)
 
 
 def series(store, count, label="bat", score=0.9, **how):
@@ -72,16 +72,16 @@ def test_names_that_are_not_known_never_raise_the_estimate(store):
     [found] = label_precisions(store)
     [point] = found.curve
     assert (point.estimate, point.judged, point.unknown_names) == (0.25, 8, 6)
-    assert point.high == pytest.approx(1) and found.estimated is None
+    assert point.high == pytest.approx(1) and found.assured is None
 
 
 def test_no_threshold_is_advised_from_a_band_with_no_verdicts(store):
     series(store, 2, score=0.55)
     verdicts.confirm(store, *series(store, 60, score=0.75))
-    assert label_precisions(store)[0].estimated.threshold == 0.75
+    assert label_precisions(store)[0].assured.threshold == 0.75
     assert label_precisions(store)[0].possible.threshold == 0.75
     series(store, 60, score=0.97)
-    assert label_precisions(store)[0].estimated is None
+    assert label_precisions(store)[0].assured is None
 
 
 def test_filters_choose_the_events_but_never_hide_the_mistakes(store):

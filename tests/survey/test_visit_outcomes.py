@@ -64,7 +64,7 @@ def test_an_undated_find_is_no_absence_on_any_visit(store):
         words(report(store)),
         "Found, and verified by a person, at 1 site: hedge.",
         "1 event with no date",
-        "because it was not found on any night whose date is known",
+        "because it was found only in recordings whose date is not known",
     )
     assert mapped(store) == ["to check"]
 

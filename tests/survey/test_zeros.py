@@ -11,6 +11,7 @@ from edge_classify.store.survey_settings import save_least_effort_s
 from edge_classify.survey.thresholds import accept
 from tests.support.batch import run
 from tests.support.surveys import DUSK, analyse, call, export, exported, name_events, record
+from tests.support.user import copy_of
 from tests.support.wavs import audiomoth_comment, audiomoth_wav, hiss, save, wav
 
 NIGHT, HOUR = timedelta(days=1), timedelta(hours=1)
@@ -80,8 +81,19 @@ def test_a_merge_never_lowers_the_least_effort(store, tmp_path, minutes, seconds
     record(store, [], duration_s=seconds)
     with open_store(tmp_path / "merged", create=True) as by_default:
         record(by_default, [], DUSK + timedelta(days=1), duration_s=seconds)
-    run("merge", store.folder, "--out", tmp_path / "merged")
+    said = run("merge", store.folder, "--out", tmp_path / "merged")
     assert outcomes(tmp_path / "merged", "bat") == ["too little effort"] * 2
+    assert "A night with less is now 'too little effort'" in said
+
+
+def test_the_untouched_defaults_of_an_older_copy_take_no_zeros_away(tmp_path):
+    with open_store(tmp_path / "results", create=True) as store:
+        record(store, [], DUSK - timedelta(hours=8))
+    older = copy_of(store.folder, "older")
+    run("thresholds", "--min-effort", 0.01, "--daytime", "--out", store.folder)
+    for source, into in (older, store.folder), (store.folder, older):
+        assert "stricter" not in run("merge", source, "--out", into)
+        assert outcomes(into, "bat") == ["not detected"]
 
 
 def test_a_verified_event_always_counts(store):

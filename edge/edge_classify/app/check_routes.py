@@ -175,7 +175,7 @@ def precision() -> Json:
     asked = query_as(PrecisionRequest)
     with results() as store:
         found = label_precisions(store, asked.precision, asked.selection.checked(store))
-        advised = {each.label: each.estimated.threshold for each in found if each.estimated}
+        advised = {each.label: each.assured.threshold for each in found if each.assured}
         accepted = render("accepted.html", scores=acceptable_scores(store), advised=advised)
     return {
         "html": render("precision.html", precisions=found) if found else "",

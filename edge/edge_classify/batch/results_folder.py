@@ -27,7 +27,7 @@ from edge_classify.store.survey_settings import (
     save_least_effort_s,
     survey_thresholds,
 )
-from edge_classify.store.verdicts import disagreements
+from edge_classify.store.verdicts import describe_disagreements, disagreements
 from edge_classify.survey.placing import Correction, Placer, StatedPlace, exclude
 from edge_classify.survey.sheet import read_sheet
 from edge_classify.survey.sheet_matching import Sheet
@@ -171,10 +171,12 @@ def _merge_one(
     if merged.new_verdicts:
         yield f"  {counted(merged.new_verdicts, 'new verdict')} came from there."
         if disputed := disagreements(store, Selection()):
-            yield (
-                f"  People disagree on {counted(len(disputed), 'event')}, and the later verdict "
-                "holds. To see both verdicts: edge-classify export --format disagreements"
-            )
+            yield f"  {describe_disagreements(len(disputed))}"
+    if merged.sites_edited:
+        yield (
+            f"  The two sheets differed on {listed(sorted(merged.sites_edited))}. One version of "
+            "each row is kept. Check it: edge-classify export --format deployments"
+        )
     if set_apart := settled.set_apart - sites_before:
         yield (
             "  Kept apart, as nothing shows that they are the sites of the same name: "
@@ -195,9 +197,15 @@ def _merge_one(
         if threshold.score != scores_before.get(label):
             score = f"{threshold.score:g}" if threshold.score else "the model's own"
             yield f"  The threshold of {label} is now {score} for the whole survey, as it is there."
-    if (needs := describe_needs_of_a_zero(store)) != needs_before:
-        why = "The stricter rule of the two folders now holds. " if sites_before else ""
-        yield f"  {why}{needs}"
+    needs = describe_needs_of_a_zero(store)
+    if merged.is_stricter:
+        yield (
+            f"  The stricter rule of the two folders now holds. {needs} A night with less is now "
+            "'too little effort', even if one folder had it as 'not detected'. To change the "
+            "rule: edge-classify thresholds --min-effort MINUTES, or --daytime"
+        )
+    elif needs != needs_before:
+        yield f"  {needs}"
     if accepted_scores(store) != accepted_before:
         yield "  The scores that were accepted there now hold for the whole survey."
         yield from (f"  {line}" for line in describe_acceptances(store))

@@ -23,6 +23,7 @@ from edge_classify.store.deployments import stated_grid_references
 from edge_classify.store.labels import read_groups
 from edge_classify.store.records import EventRow, Position, position_of
 from edge_classify.store.selection import Selection, selected_events
+from edge_classify.store.verdicts import disagreements
 from edge_classify.survey.grid_references import GridSquare
 from edge_classify.wording import hint
 
@@ -33,6 +34,7 @@ GRID_DEGREES = 0.1
 _METRES_PER_DEGREE = 111_700  # No degree of latitude or longitude is longer.
 _EARSHOT_M = 100  # An allowance for how far off the animal was, and for the error of a GPS.
 _NO_POSITION = "Events ({}) have no position. "
+_DISPUTED = "Events ({}) were verified against another person's verdict. Their records say so."
 _NOTES_WITHHELD = "Notes ({}) may give a site away, so only "
 
 
@@ -61,6 +63,8 @@ class Occurrence(NamedTuple):
     site: str
     note: str
     identified_by: str
+    is_disputed: bool
+    """Another person had rejected this verified event, or named another animal."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -115,7 +119,13 @@ class Publishing:
         self, store: Store, selection: Selection, remarks: Remarks
     ) -> Iterator[Occurrence]:
         """Yield the selected events that can be records, and count the others in `remarks`."""
-        taxon_of = cache(partial(self._taxon, read_groups(store)))
+        groups = read_groups(store)
+        taxon_of = cache(partial(self._taxon, groups))
+        disputed_ids = {
+            each.event.id
+            for each in disagreements(store, selection)
+            if each.event.verified and each.is_about(each.event.shown_label, groups)
+        }
         place_of = cache(partial(self._place, stated_grid_references(store)))
         exact = hint("--exact-positions", "“Exact positions”")
         for event in selected_events(store, selection):
@@ -139,6 +149,8 @@ class Publishing:
                     remarks[_NO_POSITION + how_to_give_a_position()] += 1
                 if event.note and not self.exact_positions:
                     remarks[f"{_NOTES_WITHHELD}{exact} includes them."] += 1
+                if event.id in disputed_ids:
+                    remarks[_DISPUTED + hint(" To list them: --format disagreements")] += 1
                 yield Occurrence(
                     event=event,
                     taxon=taxon,
@@ -146,6 +158,7 @@ class Publishing:
                     site=event.site if self.exact_positions else "",  # A name can give it away.
                     note=(event.note or "") if self.exact_positions else "",
                     identified_by=(event.reviewer or self.identified_by) if event.verified else "",
+                    is_disputed=event.id in disputed_ids,
                 )
 
     def _taxon(self, groups: Groups, label: str, verified: bool) -> Taxon | None:

@@ -37,6 +37,7 @@ _BLURRED = (
 )
 
 _WITHHELD = "Exact position, site name and notes"
+_DISPUTED = "; disputed by another person"
 _UNVERIFIED = "Unverified events ({}) name only a broad group."
 _DARWIN_CORE_COLUMNS = [
     *("occurrenceID", "basisOfRecord", "occurrenceStatus", "eventDate", "samplingProtocol"),
@@ -59,6 +60,7 @@ class _Record:
     first: Occurrence
     first_at: datetime
     events: int = 0
+    disputed: int = 0
     identifiers: set[str] = field(default_factory=set)
     notes: set[str] = field(default_factory=set)
 
@@ -109,6 +111,7 @@ def _records(
             if at < record.first_at:
                 record.first, record.first_at = occurrence, at
             record.events += 1
+            record.disputed += occurrence.is_disputed
             record.identifiers.update(filter(None, [occurrence.identified_by]))
             record.notes.update(filter(None, [occurrence.note]))
     return records
@@ -118,6 +121,8 @@ def _cells(record: _Record, publishing: Publishing) -> dict[str, object]:
     first, event = record.first, record.first.event
     identity = [event.recorder, name_key(event.site), event.night, label_key(first.taxon.name)]
     comment = [f"Identified by {PROTOCOL}: {counted(record.events, 'event')} verified."]
+    if record.disputed:
+        comment.append(f"Another person disputed {record.disputed} of {record.events}.")
     cells: dict[str, object] = {
         "External record ID": str(uuid5(NAMESPACE_URL, "/".join(map(str, identity)))),
         "Species or taxon name": first.taxon.name,
@@ -210,7 +215,7 @@ def _terms(occurrence: Occurrence, publishing: Publishing) -> dict[str, object]:
         "vernacularName": taxon.english,
         "verbatimIdentification": event.final_label,
         "identificationVerificationStatus": "Accepted" if event.verified else "Unconfirmed",
-        "identificationRemarks": _how_identified(event),
+        "identificationRemarks": _how_identified(event) + _DISPUTED * occurrence.is_disputed,
         "identifiedBy": occurrence.identified_by,
         "dateIdentified": event.judged_at[:10] if event.verified and event.judged_at else "",
         "occurrenceRemarks": occurrence.note,

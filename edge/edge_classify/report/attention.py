@@ -13,7 +13,7 @@ from edge_classify.report.pages import finds_in_words, nights_in_words
 from edge_classify.report.recorder_use import LikeFaults, RecorderUse, RecordingTotals
 from edge_classify.report.site_results import site_order
 from edge_classify.store.connection import Store
-from edge_classify.store.deployments import count_excluded, planned_deployments
+from edge_classify.store.deployments import count_excluded, excluded_nights, planned_deployments
 from edge_classify.store.records import NO_SITE, Deployment
 from edge_classify.store.selection import Selection, selected_recordings
 from edge_classify.survey.effort import (
@@ -30,6 +30,7 @@ from edge_classify.survey.outcomes import (
     recordings_at_no_site,
     unfound_by_night,
 )
+from edge_classify.survey.places import LONGEST_PAUSE
 from edge_classify.survey.sheet_matching import recorder_key
 from edge_classify.survey.visits import (
     Period,
@@ -107,6 +108,7 @@ def notes_on(store: Store, work: Fieldwork) -> list[Note]:
     for use in work.recordings.recorders.values():
         recorders[use.site].append(use)
     usual_end = cache(partial(_usual_last_night, work.visits))
+    excluded = excluded_nights(store)
 
     notes = list(_on_the_whole_survey(store, work))
     for site in work.visits:
@@ -114,7 +116,9 @@ def notes_on(store: Store, work: Fieldwork) -> list[Note]:
         texts = [
             *_deafness(nights[site]),
             *_outages(nights[site]),
-            *_lost_nights(work, site, nights[site], recorders[site], usual_end),
+            *_lost_nights(
+                work, site, nights[site], recorders[site], usual_end, excluded.get(site, [])
+            ),
         ]
         notes += [Note(site, text) for text in texts]
         notes += _cautions(site, nights[site].values(), clocks)
@@ -184,11 +188,14 @@ def _lost_nights(
     nights: Mapping[date | None, Effort],
     recorders: list[RecorderUse],
     usual_end: Callable[[date], date],
+    excluded: Sequence[tuple[str, date]],
 ) -> Iterator[str]:
-    """Say which nights were lost. A wrong clock only makes them seem so, and has its own note."""
+    """Say which nights were lost. A wrong clock or an exclusion only makes them seem so."""
     clocks = [clock for clock in work.clocks if clock.may_be_of(site, date.min, date.max)]
     is_whole_period = not (work.selection.first_night or work.selection.last_night)
-    if not (nights or clocks or work.visits[site]) and is_whole_period:
+    if left_out := {day for _, day in excluded if work.selection.covers(day)}:
+        yield f"A person excluded recordings of {nights_in_words(left_out)}. They do not count."
+    if not (nights or clocks or excluded or work.visits[site]) and is_whole_period:
         yield "No recordings: the deployment sheet lists this site, but none fits it."
     for visit in work.visits[site]:
         rows = work.planned.get(site, [])
@@ -198,6 +205,7 @@ def _lost_nights(
             periods or {Deployment(): (visit.first_night, visit.last_night)}
         ).items():
             heard = _nights_heard(row.recorder, nights, recorders)
+            heard |= {day for name, day in excluded if _may_be_one(name, row.recorder)}
             names = {use.recorder for use in recorders} - {""}
             name = row.recorder or (names.pop() if len(names) == 1 else "")
             within = sorted(night for night in heard if period[0] <= night <= period[1])
@@ -212,7 +220,8 @@ def _lost_nights(
                     "only what sets it off, and left no log of when it was armed, so it may or may "
                     f"not have been listening. {_NOT_SURVEYED}"
                 )
-        if not (wrong or any(row.end for row in periods)):
+        ran_on = any(DAY <= day - visit.last_night <= LONGEST_PAUSE for _, day in excluded)
+        if not (wrong or ran_on or any(row.end for row in periods)):
             yield from _stopped_before_others(visit, usual_end(visit.first_night))
 
 

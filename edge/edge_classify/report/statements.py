@@ -1,15 +1,15 @@
 """What the report says in sentences: its findings, its methods, and how sure a silence is."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 
-from edge_classify.names import Groups, parse_name
+from edge_classify.names import SMALL_MAMMAL, Groups, label_key, parse_name
 from edge_classify.report.pages import duration, in_a_sentence, joined, spread
 from edge_classify.report.recorder_use import RecordingTotals
-from edge_classify.report.site_results import SiteResults
+from edge_classify.report.site_results import SiteResults, site_order
 from edge_classify.store.totals import Checks
 from edge_classify.store.verdicts import Disagreement
 from edge_classify.survey.detectability import (
@@ -40,6 +40,8 @@ class AnimalFinding:
     limits: dict[str, list[str]] = field(default_factory=dict)
     """The sites at which "not found" has each limit."""
     disputed: list[str] = field(default_factory=list)
+    """The sites at which it was verified against another person's verdict, with how often."""
+    overruled: list[str] = field(default_factory=list)
     """The sites at which one person named this animal, and a later verdict overruled that."""
     at_no_site: int = 0
     """The events that are or could be this animal, in recordings that count nowhere."""
@@ -52,9 +54,9 @@ class AnimalFinding:
 
 
 def finding(
-    label: str, is_target: bool, sites: Sequence[SiteResults], disputed: list[str], at_no_site: int
+    label: str, is_target: bool, sites: Sequence[SiteResults], at_no_site: int
 ) -> AnimalFinding:
-    found = AnimalFinding(label, is_target, disputed=disputed, at_no_site=at_no_site)
+    found = AnimalFinding(label, is_target, at_no_site=at_no_site)
     for site in sites:
         result = site.outcomes[label]
         match result.outcome:
@@ -72,16 +74,29 @@ def finding(
     return found
 
 
-def sites_in_dispute(label: str, disputes: Iterable[Disagreement], groups: Groups) -> list[str]:
-    """List the sites with an event that one person called this animal, and the last did not."""
-    return sorted(
-        {
-            event.site
-            for event, overruled in disputes
-            if event.site and not (event.verified and groups.includes(label, event.shown_label))
-            if any(each.name and groups.includes(label, each.name) for each in overruled)
-        }
-    )
+def with_disputes(
+    findings: Sequence[AnimalFinding],
+    disputes: Sequence[Disagreement],
+    sites: Sequence[SiteResults],
+    groups: Groups,
+) -> list[AnimalFinding]:
+    """State each dispute under both of its names, even one that only an overruled verdict gave."""
+    by_key = {label_key(each.label): each for each in findings}
+    by_name = {site.name: site for site in sites}
+    disputes = [each for each in disputes if each.event.site in by_name]
+    for name in sorted({v.name for each in disputes for v in each.overruled if v.name}):
+        if groups.of(name) in (SMALL_MAMMAL, None):
+            by_key.setdefault(label_key(name), AnimalFinding(name, is_target=False))
+    for found in by_key.values():
+        about = [each for each in disputes if each.is_about(found.label, groups)]
+        stand = Counter(each.event.site for each in about if each.counts_as(found.label, groups))
+        for site in sorted(stand, key=site_order):
+            total = by_name[site].totals.get(found.label)
+            verified = counted(total.verified if total else stand[site], "verified event")
+            found.disputed.append(f"{site} ({stand[site]:,} of {verified})")
+        fell = {each.event.site for each in about if not each.counts_as(found.label, groups)}
+        found.overruled = sorted(fell, key=site_order)
+    return [x for x in by_key.values() if x in findings or x.disputed or x.overruled]
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +136,9 @@ def certainty(label: str, sites: Sequence[SiteResults]) -> Certainty:
             which = f"visit {joined(own)}" if len(own) < len(site.dated) else "each visit"
             silent[nights].append(site.name + f" ({which})" * (len(site.dated) > 1))
     why_not = why_no_estimate(histories)
+    is_found = any(site.totals[label].found_nights for site in sites)
+    if is_found and not any(each.found_nights for each in histories):
+        why_not = "it was found only in recordings whose date is not known"
     return Certainty(
         label=label,
         why_not=why_not,

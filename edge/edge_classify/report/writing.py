@@ -39,7 +39,7 @@ from edge_classify.store.records import Position
 from edge_classify.store.selection import Selection, selected_recordings
 from edge_classify.store.survey_settings import model_uses, survey_details
 from edge_classify.store.totals import HourlyCounter, checks_by_reviewer, score_tallies, tallies
-from edge_classify.store.verdicts import disagreements
+from edge_classify.store.verdicts import describe_disagreements, disagreements
 from edge_classify.survey.checking import Workload, unfound_notes, waiting_nights
 from edge_classify.survey.effort import describe_least_effort
 from edge_classify.survey.outcomes import EventCounts, Survey, recordings_at_no_site, table_sites
@@ -110,6 +110,7 @@ class _Report:
             visits,
         )
         self._workload = Workload.of(waiting_nights(survey))
+        self._disputes = disagreements(store, selection)
 
     def to_settle(self) -> list[str]:
         """List what the author should put right before signing."""
@@ -118,7 +119,9 @@ class _Report:
             + hint(f' If it was right, give --clock-was-right "{each.key}".') * each.may_be_right
             for each in self._clocks
         ]
-        return [*clocks, *filter(None, [str(self._workload)]), *unfound_notes(self._survey.unfound)]
+        waiting = [*filter(None, [str(self._workload)]), *unfound_notes(self._survey.unfound)]
+        disputes = [describe_disagreements(len(self._disputes))] if self._disputes else []
+        return [*clocks, *waiting, *disputes]
 
     def html(self, precision: float) -> str:
         store, selection, survey, sites = self._store, self._selection, self._survey, self._sites
@@ -149,7 +152,15 @@ class _Report:
         for note in notes_on(store, self._work):
             notes[note.site].append(note.text)
         scores = list(score_tallies(store, Selection()))
-        disputes = disagreements(store, selection)
+        findings = [
+            statements.finding(
+                label=x,
+                is_target=label_key(x) in targets,
+                sites=sites,
+                at_no_site=at_no_site.that_could_be(x, survey),
+            )
+            for x in first
+        ]
         return render(
             "report.html",
             title=details.title or _DEFAULT_TITLE,
@@ -158,16 +169,7 @@ class _Report:
             period=_period(sites),
             limited_to=_limits(selection),
             sites=sites,
-            findings=[
-                statements.finding(
-                    label=x,
-                    is_target=label_key(x) in targets,
-                    sites=sites,
-                    disputed=statements.sites_in_dispute(x, disputes, survey.groups),
-                    at_no_site=at_no_site.that_could_be(x, survey),
-                )
-                for x in first
-            ],
+            findings=statements.with_disputes(findings, self._disputes, sites, groups),
             workload=self._workload,
             unfound_nights=len(survey.unfound),
             how_recorded=statements.how_it_was_recorded(sites, recordings, survey.daytime),

@@ -141,8 +141,9 @@ def _night(store: Store, recorder: str, night: date) -> Night:
 
 def health_text(status: Status) -> str:
     """Sum up the status for the health message."""
+    night = f"Night of {status.tonight.night}" if status.clock_trusted else "Undated night"
     return (
-        f"{status.state}. Night of {status.tonight.night}, so far: "
+        f"{status.state}. {night}, so far: "
         f"{_night_in_words(status.tonight)}. Night before: {_night_in_words(status.last_night)}. "
         f"Disk: {status.disk_free_bytes / 1e9:.1f} GB free."
         + (f" Messages held back: {status.set_aside}." if status.set_aside else "")
@@ -163,9 +164,7 @@ def status_rows(status: Status) -> list[tuple[str, str]]:
         "State": str(Condition(status.state, status.detail)),
         "Last audio": last_audio + level,
         "Clock": _clock_in_words(status),
-        # Nights are named by date, because in the morning "tonight" would be the one just ended.
-        f"Night of {status.tonight.night:%d %b}": f"{_night_in_words(status.tonight)} (so far)",
-        f"Night of {status.last_night.night:%d %b}": _night_in_words(status.last_night),
+        **_night_rows(status),
         "Disk": f"{status.disk_free_bytes / 1e9:.1f} GB free",
         "Unsent": counted(status.backlog, "message") + reason,
     }
@@ -176,6 +175,14 @@ def status_rows(status: Status) -> list[tuple[str, str]]:
         for each in status.latest_set_aside
     ]
     return [*rows.items(), *listed]
+
+
+def _night_rows(status: Status) -> dict[str, str]:
+    """Name nights by date, as in the morning "tonight" has ended. An untrusted clock gives none."""
+    tonight, before = status.tonight, status.last_night
+    headings = [f"Night of {each.night:%d %b}" for each in (tonight, before)]
+    first, second = headings if status.clock_trusted else ["Undated, latest", "Undated, before"]
+    return {first: f"{_night_in_words(tonight)} (so far)", second: _night_in_words(before)}
 
 
 def clock_lines(folder: Path) -> list[str]:

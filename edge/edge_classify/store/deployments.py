@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from edge_classify.config.zones import parse_zone
@@ -160,7 +160,7 @@ def withdraw(store: Store, deployments: Iterable[Deployment], withdrawn_at: floa
 
 def deployments_in_force(store: Store, *origins: Origin) -> list[Deployment]:
     query = f"SELECT * FROM deployments WHERE {IN_FORCE} AND origin {among()} ORDER BY line, digest"
-    return [_deployment(row) for row in store.db.execute(query, [json.dumps(origins)])]
+    return [deployment_from(row) for row in store.db.execute(query, [json.dumps(origins)])]
 
 
 def deployment_id(store: Store, deployment: Deployment) -> int:
@@ -232,7 +232,7 @@ class AssignmentReader:
         if wanted_id not in self._deployments:
             query = "SELECT * FROM deployments WHERE id = ?"
             [row] = self._store.db.execute(query, [wanted_id]).fetchall()
-            self._deployments[wanted_id] = _deployment(row)
+            self._deployments[wanted_id] = deployment_from(row)
         return self._deployments[wanted_id]
 
 
@@ -321,6 +321,18 @@ def count_excluded(store: Store) -> int:
         " WHERE excluded AND source IN ('file', 'live')"
     )
     return int(store.db.execute(query).fetchone()[0])
+
+
+def excluded_nights(store: Store) -> dict[str, list[tuple[str, date]]]:
+    """Return, for each site, each recorder and night of which something was excluded."""
+    query = (
+        "SELECT DISTINCT site, recorder, night FROM placements AS p JOIN recordings"
+        " ON id = recording_id WHERE excluded AND night IS NOT NULL AND NOT p.doubtful_clock"
+    )
+    found = defaultdict(list)
+    for site, recorder, night in store.db.execute(query):
+        found[site].append((recorder, date.fromisoformat(night)))
+    return dict(found)
 
 
 def planned_deployments(store: Store) -> list[Deployment]:
@@ -413,7 +425,7 @@ def _placement_columns(placement: Placement) -> dict[str, object]:
     return columns
 
 
-def _deployment(row: sqlite3.Row) -> Deployment:
+def deployment_from(row: sqlite3.Row) -> Deployment:
     return Deployment(
         origin=Origin(row["origin"]),
         site=row["site"],

@@ -14,6 +14,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from shutil import rmtree
+from typing import Any
 
 from edge_classify.names import name_key
 from edge_classify.sound.event_sound import clip_path
@@ -30,6 +31,7 @@ from edge_classify.store.labels import respell
 from edge_classify.store.migration import bring_up_to_date
 from edge_classify.store.recordings import COPY_ROLES, RECORDING_COLUMNS
 from edge_classify.store.records import ADDED_BY_PERSON, SOURCES_OF_SOUND, Placement
+from edge_classify.store.sheet_merging import joining_sheets
 from edge_classify.store.suggestions import SUGGESTION_COLUMNS
 from edge_classify.store.survey_settings import (
     DEFAULT_LEAST_EFFORT_S,
@@ -208,6 +210,10 @@ class Merged:
     """The recordings that the source has at another site, zone or position."""
     new_verdicts: int = 0
     """The verdicts that only the source held, without notes and those that were undone."""
+    sites_edited: set[str] = field(default_factory=set)
+    """The sites for which the two sheets held two versions of a row."""
+    is_stricter: bool = False
+    """A zero now needs more than it did on one of the sides."""
     clips_copied: int = 0
     clips_missing: int = 0
     clips_over_cap: int = 0
@@ -224,10 +230,11 @@ def merge(store: Store, source: Path, cap: int, labels: Sequence[str] = ()) -> M
         merged, analyses = Merged(extract=extract), []
         with store.transaction():
             (last_id,) = store.db.execute("SELECT max(id) FROM main.verdicts").fetchone()
-            for statement in _COPY_SURVEY:
-                store.db.execute(statement)
+            with joining_sheets(store) as merged.sites_edited:
+                for statement in _COPY_SURVEY:
+                    store.db.execute(statement)
             (merged.new_verdicts,) = store.db.execute(_VERDICTS_SINCE, [last_id or 0]).fetchone()
-            _merge_needs_of_a_zero(store)
+            merged.is_stricter = _merge_needs_of_a_zero(store)
             respell(store)
         their_ids = store.db.execute("SELECT id FROM other.recordings ORDER BY id").fetchall()
         for (their_id,) in their_ids:
@@ -266,19 +273,37 @@ def _attached_as_other(store: Store, source: Path, labels: Sequence[str]) -> Ite
         rmtree(snapshot, ignore_errors=True)
 
 
-def _merge_needs_of_a_zero(store: Store) -> None:
-    """Let a zero need what the stricter side asks. A side that is still empty has no say."""
-    query = """
-        SELECT (SELECT value FROM {0}.survey_settings WHERE name = 'least_effort_s'),
-               (SELECT value FROM {0}.survey_settings WHERE name = 'daytime')
-        WHERE EXISTS (SELECT 1 FROM {0}.recordings)
-    """
-    sides = [row for schema in ("main", "other") for row in store.db.execute(query.format(schema))]
-    if sides:
-        efforts_s, daytimes = zip(*sides, strict=True)
-        strictest = max(efforts_s, key=lambda s: DEFAULT_LEAST_EFFORT_S if s is None else s)
-        save_least_effort_s(store, strictest)
+def _merge_needs_of_a_zero(store: Store) -> bool:
+    """Let a zero need what the stricter side asks. Return whether the other side asked less."""
+    efforts_s, daytimes = (_asked(store, name) for name in ("least_effort_s", "daytime"))
+
+    def in_force_s(seconds: float | None) -> float:
+        return DEFAULT_LEAST_EFFORT_S if seconds is None else seconds
+
+    if efforts_s:
+        save_least_effort_s(store, max(efforts_s, key=in_force_s))
+    if daytimes:
         save_daytime(store, all(daytimes))
+    return len(set(map(in_force_s, efforts_s))) > 1 or len(set(map(bool, daytimes))) > 1
+
+
+def _asked(store: Store, setting: str) -> list[Any]:
+    """Return each side's value of a setting, where None is the default.
+
+    A default that nobody chose speaks only for recordings that the other side lacks. So an older
+    copy of a survey takes no zeros away, and a lax folder gives none to another's recordings.
+    """
+    query = """
+        SELECT (SELECT value FROM {0}.survey_settings WHERE name = ?1)
+        WHERE EXISTS (SELECT 1 FROM {0}.survey_settings WHERE name = ?1)
+              AND EXISTS (SELECT 1 FROM {0}.recordings)
+           OR EXISTS (
+               SELECT 1 FROM {0}.recordings
+               WHERE fingerprint NOT IN (SELECT fingerprint FROM {1}.recordings)
+           )
+    """
+    sides = query.format("main", "other"), query.format("other", "main")
+    return [value for side in sides for (value,) in store.db.execute(side, [setting])]
 
 
 def _merge_recording(store: Store, their_id: int, merged: Merged) -> list[_Pair]:

@@ -15,6 +15,7 @@ from edge_classify.store.labels import read_groups, respell, respell_if_new
 from edge_classify.store.records import ADDED_BY_PERSON, Detection, EventRow, Method
 from edge_classify.store.selection import Selection, events_of_recording, find_event
 from edge_classify.store.verdict_matching import Verdict, rematch, verdict_histories
+from edge_classify.wording import counted, hint
 
 MAX_NAME_CHARACTERS = 100
 MAX_NOTE_CHARACTERS = 2000
@@ -44,6 +45,14 @@ class Disagreement(NamedTuple):
 
     event: EventRow
     overruled: list[Verdict]
+
+    def counts_as(self, label: str, groups: Groups) -> bool:
+        return bool(self.event.verified) and groups.includes(label, self.event.shown_label)
+
+    def is_about(self, label: str, groups: Groups) -> bool:
+        """Tell whether one of the people took the event for this animal, and another did not."""
+        earlier = {bool(each.name and groups.includes(label, each.name)) for each in self.overruled}
+        return earlier != {self.counts_as(label, groups)}
 
 
 def confirm(store: Store, *event_ids: int, reviewer: str = "") -> list[int]:
@@ -125,6 +134,11 @@ def disagreements(store: Store, selection: Selection) -> list[Disagreement]:
             if (overruled := _overruled(event, histories.get(event.id, []), groups))
         ]
     return found
+
+
+def describe_disagreements(count: int) -> str:
+    how = hint(" To see both verdicts: edge-classify export --format disagreements")
+    return f"People disagree on {counted(count, 'event')}, and the later verdict holds.{how}"
 
 
 def overruled_verdicts(store: Store, event: EventRow) -> list[Verdict]:

@@ -64,7 +64,7 @@ def why_no_estimate(histories: Iterable[History]) -> str | None:
     with_finds = [each for each in histories if each.found_nights]
     verified = sum(each.verified_nights for each in with_finds)
     if not with_finds:
-        return "it was not found on any night whose date is known"
+        return "it was not found"
     if verified < LEAST_VERIFIED_NIGHTS:
         nights = f"{verified} night{'s' * (verified != 1)}"
         return f"it was verified on {nights}, and an estimate needs {LEAST_VERIFIED_NIGHTS}"

@@ -54,7 +54,7 @@ class Precision:
 
 @dataclass(frozen=True, slots=True)
 class LabelPrecision:
-    """The lowest thresholds at which `target` is possible, estimated, and all but certain."""
+    """The lowest thresholds at which `target` is possible, and at which it is all but certain."""
 
     model: str
     label: str
@@ -71,15 +71,8 @@ class LabelPrecision:
         return next((point for point in self.judged_points if point.high >= self.target), None)
 
     @property
-    def estimated(self) -> Precision | None:
-        """It has to reach the target even if every unsampled event is wrong."""
-        for point in self.judged_points:
-            if point.estimate * (1 - point.unsampled / point.events) >= self.target:
-                return point
-        return None
-
-    @property
     def assured(self) -> Precision | None:
+        """Only this threshold is advised: its whole interval reaches the target."""
         return next((point for point in self.judged_points if point.low >= self.target), None)
 
 

@@ -16,6 +16,7 @@ from edge_classify.store.deployments import known_sites
 from edge_classify.store.labels import known_labels
 from edge_classify.store.selection import Selection
 from edge_classify.store.survey_settings import survey_details
+from edge_classify.store.verdicts import disagreements
 from edge_classify.survey.checking import unfound_notes
 from edge_classify.survey.details import doubts_about_targets
 from edge_classify.survey.outcomes import unfound_by_night
@@ -46,6 +47,7 @@ def readiness() -> Json:
         overview.count(survey, store)
         doubts = list(doubts_about_targets(store, survey_details(store).targets))
         unfound = unfound_notes(unfound_by_night(store, Selection()))
+        disputes = len(disagreements(store, Selection()))
     is_unfinished = bool(unfinished_runs(survey.folder))
     html = render(
         "readiness.html",
@@ -53,6 +55,7 @@ def readiness() -> Json:
         is_unfinished=is_unfinished,
         doubts=doubts,
         unfound=unfound,
+        disputes=disputes,
     )
     return {"html": html}
 
