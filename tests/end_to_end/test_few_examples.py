@@ -2,6 +2,7 @@
 
 import csv
 import json
+from itertools import product
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from edge_classify.detect.model import Model
 from edge_classify_train.cli.main import main
 from tests.support import songs
 from tests.support.batch import run, table
+from tests.support.sounds import add_call
+from tests.support.wavs import save, wav
 
 KNOWN = ["rise", "fall", "warble"]
 IN_CLIPS = ["rise", "hoot", "warble"]
@@ -53,6 +56,36 @@ def test_the_model_is_quiet_on_noise_that_it_was_not_shown(from_clips):
     for background in hiss, np.cumsum(hiss), hum:
         assert events_in(from_clips, background.astype(np.float32), songs.RATE) == []
     assert events_in(from_clips, songs.song([("warble", 9)], 20), songs.RATE)
+
+
+def soundscapes(root, seed, rate):
+    """Clips of 8 s, with a whistle at one of two pitches among hoots, or a cicada throughout."""
+    rng = np.random.default_rng(seed)
+    for label, number in product(["low", "high", "cicada"], range(3)):
+        hoots = [("hoot", at_s) for at_s in rng.uniform(0, 7.5, 4)]
+        samples = songs.song(hoots, 8, rng.integers(2**31), rate)
+        if label == "cicada":
+            samples += 0.03 * np.sin(2 * np.pi * 3500 * np.arange(len(samples)) / rate)
+        else:
+            hz = {"low": 1500, "high": 2400}[label] * rng.uniform(0.97, 1.03)
+            add_call(samples, rng.uniform(1, 6), 0.5, lambda x, hz=hz: hz + 200 * x, rate, 0.03)
+        save(root / label / f"{number}.wav", wav((32767 * samples).astype(np.int16), rate))
+    return root
+
+
+def test_long_clips_teach_calls_that_differ_in_pitch_and_a_sound_that_never_pauses(tmp_path):
+    (tmp_path / "quick.yaml").write_text(
+        "method: few-examples\nbackgrounds: 100\nsynthetic: {species: 30}"
+    )
+    data, model = soundscapes(tmp_path / "data", 0, 16_000), tmp_path / "forest.tflite"
+    fitted = edge_train("fit", data, "--recipe", tmp_path / "quick.yaml", "--out", model)
+    info = Model.load(model).info
+    assert info.front_end.view == "soundscape"
+    assert f"The threshold is {info.thresholds['low']:g}." in fitted.output
+    result = edge_train("evaluate", model, soundscapes(tmp_path / "new", 1, 22_050), "--json")
+    figures = json.loads(result.stdout)
+    assert figures["balanced_accuracy"] == 1 and figures["below_threshold"] <= 2
+    assert events_in(model, songs.song([("hoot", 2), ("hoot", 7)], 10), songs.RATE) == []
 
 
 @pytest.fixture(scope="module")

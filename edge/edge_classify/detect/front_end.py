@@ -34,8 +34,9 @@ class FrontEnd(BaseModel):
     floor_s: float = Field(default=8, gt=0, le=120)
     """How far back the noise floor looks. It has to outlast the longest call."""
     min_sample_rate: int = Field(default=96_000, ge=1000)
-    view: Literal["plain", "window", "boxes"] = "plain"
-    """What the network is shown: the picture as it is, or a captioned view of it or each sound."""
+    view: Literal["plain", "window", "boxes", "soundscape"] = "plain"
+    """What the network is shown: the picture as it is, a captioned view of it or of each sound,
+    or what rises above its steady sound."""
     join_s: float = Field(default=0, ge=0, le=10)
     """Notes in one band that are no further apart than this make one box."""
 

@@ -1,7 +1,8 @@
 """What a sonotypes network is shown: part of a picture at full size, with a caption.
 
 The caption is the sound's duration, lowest band and highest band, each from 0 to 1. It takes the
-place of three corner cells, so that these networks, like all others, have a single input.
+place of three corner cells, so that these networks, like all others, have a single input. In a
+soundscape the loudest sound is seldom the wanted one, so that view's caption is blank.
 """
 
 import math
@@ -19,6 +20,9 @@ CAPTION_CELLS = 3
 DEPTH_DB = 42.0
 """A view shows this much below its loudest point."""
 
+_RISE_DB = 20  # Above a band's median, at which a soundscape's view is brightest.
+_STEADY_BRIGHTNESS = 0.1
+_SMOOTHING = 1, 3  # Columns and bands.
 _BANDS_IN_CELL = 8
 _EDGE_COLUMNS = 4
 _LONGEST_CUT_SHARE = 3 / 8  # Of a window. More is enough to name a sound by.
@@ -48,6 +52,25 @@ def captioned(shown: Picture, sound: PictureBox) -> Picture:
     return result
 
 
+def above_steady_sound(picture: Picture, front_end: FrontEnd) -> Picture:
+    """Draw what rises above each band's median brightly, and the medians themselves dimly.
+
+    A chorus or a recorder then changes the view little, and a cicada that never pauses still shows.
+    A recording that is shorter than the window is repeated, so that its length is no cue.
+    """
+    heard = picture[picture.any(axis=1)]
+    if not len(heard):
+        return np.zeros_like(picture)
+    power = 10 ** ((np.resize(heard, picture.shape) - 1) * np.float32(front_end.range_db / 10))
+    level_db = 10 * np.log10(uniform_filter(power, _SMOOTHING, mode="nearest"))
+    steady_db = np.median(level_db, axis=0)
+    steady = (1 + (steady_db - steady_db.max()) / DEPTH_DB).clip(0)
+    rise = ((level_db - steady_db) / _RISE_DB).clip(0, 1)
+    shown: Picture = _STEADY_BRIGHTNESS * steady + (1 - _STEADY_BRIGHTNESS) * rise
+    shown[0, :CAPTION_CELLS] = 0
+    return shown
+
+
 def framing(sound: PictureBox, front_end: FrontEnd) -> PictureBox:
     """The part of a picture that is shown for a sound."""
     return (
@@ -55,8 +78,18 @@ def framing(sound: PictureBox, front_end: FrontEnd) -> PictureBox:
     )
 
 
-def view(picture: Picture, sound: PictureBox, front_end: FrontEnd) -> Picture:
-    return captioned(cut(picture, framing(sound, front_end), front_end), sound)
+def view(
+    picture: Picture,
+    sound: PictureBox,
+    front_end: FrontEnd,
+    frame: PictureBox | None = None,
+    depth_db: float = DEPTH_DB,
+) -> Picture:
+    """Draw what the network is shown of a sound. Training varies `frame` and `depth_db`."""
+    frame = frame or framing(sound, front_end)
+    if front_end.view == "soundscape":
+        return above_steady_sound(cut(picture, frame, front_end, front_end.range_db), front_end)
+    return captioned(cut(picture, frame, front_end, depth_db), sound)
 
 
 def score_views(
@@ -67,9 +100,9 @@ def score_views(
 ) -> NDArray[np.float32]:
     """A score map for the window as one sound, or with each box's scores in its own cells."""
     picture = window.picture
-    if front_end.view == "window":
+    if front_end.view != "boxes":
         sound = enclose(picture, front_end)
-        if _is_cut_short(sound, window, front_end):
+        if front_end.view == "window" and _is_cut_short(sound, window, front_end):
             return np.zeros((1, 1, label_count), np.float32)
         return network(view(picture, sound, front_end))
     cells = math.ceil(front_end.bands / _BANDS_IN_CELL)

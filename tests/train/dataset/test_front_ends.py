@@ -62,6 +62,13 @@ def test_the_band_follows_the_calls_and_not_the_sample_rate(tmp_path):
     assert front_end.view == "window" and front_end.window_s >= 2
 
 
+def test_long_audible_clips_are_shown_as_soundscapes(tmp_path):
+    for seed, kind in enumerate(["rise", "hoot"] * 2):
+        songs.record(tmp_path / kind / f"{seed}.wav", [(kind, 3)], 9, seed)
+    front_end, *_ = tailored(tmp_path)
+    assert front_end.view == "soundscape" and front_end.window_s == pytest.approx(5, rel=0.05)
+
+
 def test_ultrasonic_clips_get_short_windows_above_a_noise_floor(tmp_path):
     front_end, *_ = tailored(libraries.class_folders(tmp_path, {"up": 3, "down": 3}))
     assert 5000 < front_end.low_hz < 16_000 and front_end.high_hz == 48_000

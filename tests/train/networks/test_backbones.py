@@ -13,15 +13,23 @@ def test_vgg19_from_a_weights_file_sees_the_picture_as_keras_prepares_a_photogra
     keras.utils.set_random_seed(0)
     original = keras.applications.VGG19(include_top=False, weights=None, pooling="avg")
     original.save_weights(tmp_path / "vgg19.weights.h5")
-    front_end = FrontEnd(columns=64, bands=32, view="window")
+    front_end = FrontEnd(columns=64, bands=32, view="boxes")
     backbone = build_backbone("vgg19", front_end, weights=tmp_path / "vgg19.weights.h5")
     picture = np.random.default_rng(0).random((64, 32), np.float32)
     photograph = np.repeat(255 * picture.T[None, ::-1, :, None], 3, axis=3)
     prepared = keras.applications.vgg19.preprocess_input(photograph)
     expected = original(doubled_if_single(prepared)).numpy()[:1]
     assert expected.any()
-    means = np.split(predict(backbone, [picture]), 2, axis=1)[0]
-    assert means == pytest.approx(expected, abs=1e-4)
+    assert predict(backbone, [picture]) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_windows_features_follow_a_notes_pitch_and_not_its_time():
+    pictures = np.zeros((3, 224, 224), np.float32)
+    for picture, (column, band) in zip(pictures, [(64, 70), (128, 70), (64, 134)], strict=True):
+        picture[column : column + 20, band : band + 4] = 1
+    backbone = build_backbone("slim", view_front_end(0, 8000, 5, "window"))
+    note, later, higher = predict(backbone, pictures)
+    assert np.linalg.norm(note - higher) > 3 * np.linalg.norm(note - later)
 
 
 @pytest.mark.parametrize("name", ["vgg19", "resnet50", "slim"])

@@ -101,6 +101,15 @@ def test_the_whole_network_learns_its_examples_from_scratch(job, recipe):
     assert learn(views, embedders, scratch, 0).test(sounds).confusion == [[4, 0], [0, 4]]
 
 
+def test_the_papers_dense_layers_are_trained_only_if_the_recipe_asks(job, recipe):
+    sounds, views, embedders = views_of(job, recipe)
+    linear = learn(views, embedders, recipe, 0)
+    dense = learn(views, embedders, recipe.model_copy(update={"dense_units": (16, 16)}), 0)
+    assert (linear.history.epochs, dense.history.epochs) == (0, 1)
+    assert dense.head.count_params() > linear.head.count_params()
+    assert dense.test(sounds).confusion == linear.test(sounds).confusion == [[4, 0], [0, 4]]
+
+
 def test_a_distilled_network_follows_its_teacher_and_not_the_labels(job, recipe, monkeypatch):
     settings = {"transfer": False, "tuning": recipe.studies.tuning, "teacher": "slim"}
     distilled = recipe.model_copy(update=settings)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from edge_classify.detect.boxes import PictureBox
 from edge_classify.detect.front_end import FrontEnd, Picture, Power
 from edge_classify.detect.picture import picture
-from edge_classify.detect.views import DEPTH_DB, captioned, cut, framing
+from edge_classify.detect.views import DEPTH_DB, view
 from edge_classify_train.augment.hiss import hiss_of, prominence, usable_floor
 
 Mask = NDArray[np.bool_]
@@ -75,8 +75,7 @@ class Scene:
         """What the network gets of this scene's picture: all of it, or a view of its box."""
         if self.box is None:
             return drawn
-        frame = self.frame or framing(self.box, self.front_end)
-        return captioned(cut(drawn, frame, self.front_end, self.depth_db), self.box)
+        return view(drawn, self.box, self.front_end, self.frame, self.depth_db)
 
     def sounding(self, drawn: Picture) -> Mask:
         """The points of this scene's picture that plain noise does not reach."""

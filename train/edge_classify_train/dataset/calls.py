@@ -87,7 +87,7 @@ def found_box(picture: Picture, marked: PictureBox, front_end: FrontEnd) -> Pict
 
 def box_to_show(picture: Picture, marked: PictureBox | None, front_end: FrontEnd) -> PictureBox:
     """The box that the detector would give the network: the marked call's, or the loudest."""
-    if front_end.view == "window":
+    if front_end.view != "boxes":
         return enclose(picture, front_end)
     if marked is None:
         boxes = find_boxes(picture, front_end) or [enclose(picture, front_end)]

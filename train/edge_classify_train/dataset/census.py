@@ -44,7 +44,9 @@ class Census:
             console.print(caution)
 
 
-def census_of(split: Split, left_out: Sequence[LeftOut]) -> Census:
+def census_of(
+    split: Split, left_out: Sequence[LeftOut], *, needs_validation: bool = True
+) -> Census:
     parts = split.train, split.validation, split.test
     classes = sorted({label for entry in split.train for label in entry.labels})
     rows: list[tuple[str, ...]] = []
@@ -54,7 +56,7 @@ def census_of(split: Split, left_out: Sequence[LeftOut]) -> Census:
         rows.append((label, *(" / ".join(map(str, each)) for each in counts)))
         if taught.examples < _ENOUGH_TO_LEARN and not is_negative(label):
             lacking[f"Under {_ENOUGH_TO_LEARN} examples, so hardly learned"].append(label)
-        if not (validated.examples or is_negative(label)):
+        if needs_validation and not (validated.examples or is_negative(label)):
             lacking[_UNVALIDATED].append(label)
         if not tested.examples:
             lacking[_UNTESTED].append(label)

@@ -38,6 +38,7 @@ _MEASURED_IN_CLASS, _MEASURED_WINDOWS = 6, 60
 _BAND_MARGIN = 1.5
 _JOINS = (0, 0.03, 0.08, 0.2)  # As shares of the window.
 _ENOUGH_FOUND = 0.6
+_SOUNDSCAPE_S = 6  # A longer clip of audible sound was not cut to one call.
 
 
 class _CallOrClip(NamedTuple):
@@ -156,7 +157,15 @@ def _for_views(sounds: Sequence[_CallOrClip]) -> FrontEnd:
         ]
         if max(found) >= _ENOUGH_FOUND * len(sample):
             return choices[int(np.argmax(found))]
-    return view_front_end(low_hz, high_hz, window_s(high_hz), "window")
+    whole = view_front_end(low_hz, high_hz, window_s(high_hz), "window")
+    is_long = not timed and median(lengths_s) > _SOUNDSCAPE_S
+    return _for_soundscapes(whole) if is_long and whole.level == "peak" else whole
+
+
+def _for_soundscapes(whole: FrontEnd) -> FrontEnd:
+    """Keep the window, in half as many columns: they are less speckled, and cost half as much."""
+    columns = {"columns": whole.columns // 2, "frames_per_column": 2 * whole.frames_per_column}
+    return whole.model_copy(update=columns | {"view": "soundscape", "range_db": 80})
 
 
 def _band_of(

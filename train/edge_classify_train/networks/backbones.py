@@ -5,7 +5,7 @@ from typing import Any
 
 import keras
 import numpy as np
-from keras import layers
+from keras import layers, ops
 from numpy.typing import NDArray
 
 from edge_classify.detect.front_end import FrontEnd
@@ -17,7 +17,8 @@ from edge_classify_train.networks.slim import slim_features
 SLIM_WEIGHTS = Path(__file__).with_name("slim.npz")
 SLIM_WIDTH = 192
 _SLIM_FILTERS = (32, 48, 64, 128, 96)
-_WEIGHT_OF_HIGHEST = 0.5  # It varies twice as much as the mean.
+_WEIGHT_OF_ALL_ROWS = 0.5  # In each row, so that a texture at another pitch is still alike.
+_WEIGHT_OF_EARLIER_STAGE = 1.8  # It then varies as much as the later one.
 
 
 def build_cells(
@@ -26,43 +27,63 @@ def build_cells(
     *,
     transfer: bool = True,
     weights: Path | None = None,
+    with_earlier_stage: bool = False,
 ) -> keras.Model:
-    """From views to features by time and band."""
+    """From views to features by time and band. Only ResNet50 has an earlier stage to add."""
     if weights and not weights.exists():
         raise UserError(f"{weights} does not exist. Correct 'weights' in the recipe.")
-    build = {"resnet50": _resnet50, "vgg19": _vgg19, "slim": _slim}[name]
     pictures = keras.Input((*shape, 1))
+    if name == "resnet50":
+        return keras.Model(pictures, _resnet50(pictures, transfer, weights, with_earlier_stage))
+    build = _vgg19 if name == "vgg19" else _slim
     return keras.Model(pictures, build(pictures, transfer, weights))
 
 
 def build_backbone(
     name: BackboneName, front_end: FrontEnd, *, transfer: bool = True, weights: Path | None = None
 ) -> keras.Model:
-    """Each feature's mean and, in a window, its highest moment, which shows a brief call."""
-    cells = build_cells(name, front_end.shape, transfer=transfer, weights=weights)
-    embedding = layers.GlobalAvgPool2D()(cells.output)
-    if front_end.view == "window":
-        highest = layers.GlobalMaxPool1D()(keras.ops.mean(cells.output, axis=2))
-        embedding = layers.Concatenate()([embedding, layers.Rescaling(_WEIGHT_OF_HIGHEST)(highest)])
-    return keras.Model(cells.input, embedding, name=name)
+    """Build the network that describes a view.
+
+    A box is described by each feature's mean, as its caption states its pitch. A whole window
+    keeps its pitch in rows of frequency. Each row has each feature's mean over time plus its
+    highest moment, which shows a brief call.
+    """
+    is_window = front_end.view != "boxes"
+    cells = build_cells(
+        name, front_end.shape, transfer=transfer, weights=weights, with_earlier_stage=is_window
+    )
+    if not is_window:
+        return keras.Model(cells.input, layers.GlobalAvgPool2D()(cells.output), name=name)
+    highest = layers.MaxPool2D((cells.output.shape[1], 1))(cells.output)
+    by_row = ops.mean(cells.output, axis=1, keepdims=True) + highest
+    of_all_rows = _WEIGHT_OF_ALL_ROWS * ops.mean(by_row, axis=2, keepdims=True)
+    return keras.Model(cells.input, layers.Flatten()(by_row + of_all_rows), name=name)
 
 
 def _as_photograph(
     stages: keras.Model, pictures: Any, scale: NDArray[Any], offset: NDArray[Any]
 ) -> Any:
     """ImageNet networks get time across and frequency up, in three channels."""
-    upright = keras.ops.flip(layers.Permute((2, 1, 3))(pictures), axis=1)
+    upright = ops.flip(layers.Permute((2, 1, 3))(pictures), axis=1)
     colours = layers.Conv2D(3, 1, trainable=False)
     cells = stages(colours(upright))
     colours.set_weights([scale.reshape(1, 1, 1, 3), offset])
-    return layers.Permute((2, 1, 3))(keras.ops.flip(cells, axis=1))
+    return layers.Permute((2, 1, 3))(ops.flip(cells, axis=1))
 
 
-def _resnet50(pictures: Any, transfer: bool, weights: Path | None) -> Any:
-    """ResNet50 without its last stage, which responds to objects rather than to textures."""
+def _resnet50(pictures: Any, transfer: bool, weights: Path | None, with_earlier_stage: bool) -> Any:
+    """Build ResNet50 without its last stage, which responds to objects rather than to textures.
+
+    The second of its four stages sees less of the picture at once, and so tells pitch better.
+    """
     whole = imagenet.pretrained_resnet50(weights, load_weights=transfer)
-    stages = keras.Model(whole.input, whole.pyramid_outputs["P4"])
-    return _as_photograph(stages, pictures, imagenet.SCALE, imagenet.OFFSET)
+    cells = whole.pyramid_outputs["P4"]
+    if with_earlier_stage:
+        earlier = layers.AvgPool2D(2, padding="same")(whole.pyramid_outputs["P3"])
+        cells = layers.Concatenate()([_WEIGHT_OF_EARLIER_STAGE * earlier, cells])
+    return _as_photograph(
+        keras.Model(whole.input, cells), pictures, imagenet.SCALE, imagenet.OFFSET
+    )
 
 
 def _vgg19(pictures: Any, transfer: bool, weights: Path | None) -> Any:

@@ -1,7 +1,7 @@
-"""The dense layers that join an embedding with its caption, and give each class a score.
+"""The layers that join an embedding with its caption, and give each class a score.
 
-From a handful of examples, dense layers alone learn the backgrounds along with the sounds. So
-they only correct a linear classifier, which ridge regression solves exactly.
+They are a linear classifier, which ridge regression solves exactly. A recipe may add dense layers.
+Those only correct it, as from a handful of examples they would learn the backgrounds too.
 """
 
 from collections.abc import Sequence
@@ -11,15 +11,17 @@ import keras
 import numpy as np
 from keras import layers
 from numpy.typing import NDArray
-from sklearn.linear_model import Ridge
+from scipy.special import softmax
 
 from edge_classify.detect.views import CAPTION_CELLS
 from edge_classify_train.networks.embedding import Features
+from edge_classify_train.networks.ridge import Regression
 
 _CAPTION_WEIGHT = 0.3  # Beside the whole embedding.
 _LEAST_CAPTION_SPREAD = 0.17
-_RIDGE = 0.6
-_SHARPNESS = 8  # From a regression on 0 and 1 to the logits of a softmax.
+_SHARPNESS = 5
+"""From a regression on 0 and 1 to the logits of a softmax. With more, the scores of a faint sound
+would be too small for int8 to tell apart."""
 
 
 def build_head(
@@ -37,26 +39,29 @@ def build_head(
         from_caption = layers.Dense(units, use_bias=False, name=f"{name}_caption")(caption)
         return layers.Add()([layers.Dense(units, name=name)(x), from_caption])
 
-    x = dense_with_caption(layers.Dropout(dropout)(embedding), dense_units[0], "first")
-    for units in dense_units[1:]:
-        x = layers.Dense(units)(layers.Dropout(dropout)(layers.ReLU()(x)))
-    x = layers.Dropout(dropout)(layers.ReLU()(x))
-    correction = layers.Dense(class_count, kernel_initializer="zeros")(x)
-    logits = layers.Add()([dense_with_caption(embedding, class_count, "linear"), correction])
+    logits = dense_with_caption(embedding, class_count, "linear")
+    if dense_units:
+        x = dense_with_caption(layers.Dropout(dropout)(embedding), dense_units[0], "first")
+        for units in dense_units[1:]:
+            x = layers.Dense(units)(layers.Dropout(dropout)(layers.ReLU()(x)))
+        x = layers.Dropout(dropout)(layers.ReLU()(x))
+        logits = layers.Add()([logits, layers.Dense(class_count, kernel_initializer="zeros")(x)])
     return keras.Model(inputs, layers.Softmax()(logits), name="head")
 
 
-def solve_linear(
-    head: keras.Model, features: Features, targets: NDArray[Any], weights: NDArray[Any]
-) -> None:
-    """Set a head's linear classifier, and freeze it. `targets` are by view and class."""
-    inputs = weighted_features(features)
-    ridge = Ridge(_RIDGE).fit(inputs, _SHARPNESS * targets, weights / weights.mean())
-    of_embedding, of_caption = np.split(ridge.coef_.T, [-CAPTION_CELLS])
-    solution = {"linear": [of_embedding, ridge.intercept_], "linear_caption": [of_caption]}
+def set_linear(head: keras.Model, regression: Regression) -> None:
+    """Set a head's linear classifier from a regression on `weighted_features`, and freeze it."""
+    of_embedding, of_caption = np.split(_SHARPNESS * regression.slopes, [-CAPTION_CELLS])
+    intercepts = _SHARPNESS * regression.intercepts
+    solution = {"linear": [of_embedding, intercepts], "linear_caption": [of_caption]}
     for name, values in solution.items():
         head.get_layer(name).set_weights(values)
         head.get_layer(name).trainable = False
+
+
+def left_out_scores(regression: Regression) -> NDArray[np.float32]:
+    """Return the scores that a linear head would give each view, had it not learned from it."""
+    return np.asarray(softmax(_SHARPNESS * regression.left_out, axis=1))
 
 
 def weighted_features(features: Features) -> NDArray[np.float32]:

@@ -38,7 +38,9 @@ def export(
     dataset: Dataset,
     training: Sampler,
     validation: Sampler,
+    threshold: float | None = None,
 ) -> Quantized:
+    """A label's threshold is the recipe's, or else `threshold`, or else chosen on validation."""
     # Training samples stand in for a label without validation data, so that int8 is still checked.
     fixed = FixedSamples.of(validation, job.seed, or_else=training)
     samples = with_progress("Drawing sounds to check on", fixed)
@@ -58,6 +60,7 @@ def export(
     def choose_thresholds(scores: NDArray[np.float32]) -> dict[str, float]:
         return {
             label: recipe.threshold_of(label)
+            or threshold
             or max(least, choose_threshold(scores[:, index], truth[:, index], windows[label]))
             for index, label in enumerate(dataset.labels)
         }

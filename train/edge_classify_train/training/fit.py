@@ -60,7 +60,7 @@ def suitable_recipe(library: Library, name_or_path: str | None) -> Recipe:
 def fit(job: Job, recipe: Recipe) -> None:
     with job.using_work_folder():
         dataset = dataset_for(job, recipe)
-        census = census_of(dataset.split, dataset.left_out)
+        census = census_of(dataset.split, dataset.left_out, needs_validation=not recipe.backbone)
         census.show()
         synthetic = synthetic_for(job, recipe, dataset) + lookalikes_for(job, recipe, dataset)
         unseen = synthetic_for(job, recipe, dataset, validation=True)
@@ -69,15 +69,16 @@ def fit(job: Job, recipe: Recipe) -> None:
         if recipe.backbone:  # Examples are few, so in the end it learns from them all.
             training = sampler_of([*dataset.train, *dataset.validation], synthetic, recipe, dataset)
             validation = sampler_of([], unseen, recipe, dataset)
-            network, history = fit_on_backbone(job, recipe, dataset, training)
+            network, history, threshold = fit_on_backbone(job, recipe, dataset, training)
         else:
             training = sampler_of(dataset.train, synthetic, recipe, dataset)
             validation = sampler_of(dataset.validation, unseen, recipe, dataset)
             can_validate = any(example.target for example in dataset.validation)
             samples = FixedSamples.of(validation, job.seed) if can_validate else None
             network, history = fit_whole_network(job, recipe, dataset, training, samples)
+            threshold = None
         console.print("Choosing thresholds.")
-        quantized = export(network, job, recipe, dataset, training, validation)
+        quantized = export(network, job, recipe, dataset, training, validation, threshold)
         quantized = with_second_look(quantized, job, recipe, dataset, training)
         quantized = _with_screen(quantized, job, recipe, dataset)
         finish(job, dataset, census, history, quantized, validation)
@@ -119,7 +120,7 @@ def finish(
         model,
         evaluation,
         census=census,
-        curves=(history.curves, history.best_epoch),
+        curves=(history.curves, history.best_epoch) if history.epochs else None,
         quantized=quantized,
         false_alarms=synthetic_false_alarms(model, validation),
     )

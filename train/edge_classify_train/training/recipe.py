@@ -64,7 +64,7 @@ class _AnyMethod(Section):
     weights: FilePath | None = None
     """The weights to start from, if not the usual ones."""
     thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
-    """By label, in place of those that validation would choose."""
+    """By label, in place of those that a fit would choose."""
     untested_on: tuple[str, ...] = ()
     """What reports that use the model must say that it was never tested on."""
     workers: int = Field(default=1, ge=1, le=256)
@@ -101,18 +101,21 @@ class _WholeNetwork(Section):
 
 
 class _OnBackbone(Section):
-    """For the method sonotypes: dense layers on a pretrained backbone."""
+    """For the method sonotypes: a classifier on a pretrained backbone."""
 
     backbone: BackboneName | None = None
     augment: ViewChanges | None = ViewChanges()
-    dense_units: tuple[_Count, ...] = Field(default=(128, 128), min_length=1)
+    dense_units: tuple[_Count, ...] = ()
+    """Of layers that correct the linear classifier, as the paper has them."""
     dropout: float = Field(default=0.5, ge=0, le=0.9)
     copies: int = Field(default=6, ge=1, le=1000)
-    """Views of each example, the first of them unchanged, from which the dense layers learn."""
+    """Views of each example, the first of them unchanged, from which the classifier learns."""
     backgrounds: int = Field(default=200, ge=8, le=10_000)
     """Synthetic windows on which the model learns to stay quiet."""
     background_weight: float = Field(default=4, gt=0, le=100)
     """How many classes they count for. More gives fewer false alarms, and more misses."""
+    false_alarm_rate: float = Field(default=0.05, ge=0, le=0.5)
+    """The share of background windows, left out of the learning, that may get a label."""
     max_examples: int = Field(default=100, ge=1)
     tuning: Schedule | None = None
     """For the whole network, afterwards. None: the backbone stays frozen."""
@@ -164,7 +167,9 @@ class Recipe(_OnBackbone, _WholeNetwork, _AnyMethod):
         if self.rehearsal and not self.synthetic.shares:
             raise ValueError("a rehearsal needs synthetic.shares")
         if self.front_end and (self.front_end.view != "plain") != bool(self.backbone):
-            raise ValueError("front_end.view is window or boxes for sonotypes, and else plain")
+            raise ValueError(
+                "front_end.view is window, boxes or soundscape for sonotypes, and else plain"
+            )
         if self.front_end and self.backbone and min(self.front_end.shape) < MIN_SIDE:
             raise ValueError(f"front_end needs {MIN_SIDE} columns and bands or more")
         return self

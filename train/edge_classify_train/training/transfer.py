@@ -1,4 +1,4 @@
-"""Fitting dense layers on a frozen backbone and then, if asked, tuning the whole network."""
+"""Fitting a classifier on a frozen backbone and then, if asked, tuning the whole network."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -21,14 +21,22 @@ from edge_classify_train.networks.backbones import build_backbone
 from edge_classify_train.networks.catalogue import for_export
 from edge_classify_train.networks.embedding import Embedder
 from edge_classify_train.networks.fused import with_fused_batch_norm
-from edge_classify_train.networks.head import build_head, solve_linear, with_head
+from edge_classify_train.networks.head import (
+    build_head,
+    left_out_scores,
+    set_linear,
+    weighted_features,
+    with_head,
+)
+from edge_classify_train.networks.ridge import regress
 from edge_classify_train.training.job import Job
+from edge_classify_train.training.left_out import LeftOutScores
 from edge_classify_train.training.loop import Batch, History, train
-from edge_classify_train.training.named_windows import split_from_background
+from edge_classify_train.training.named_windows import presence_in
 from edge_classify_train.training.recipe import Recipe
 from edge_classify_train.training.schedule import Schedule
 from edge_classify_train.training.training_views import TrainingViews
-from edge_classify_train.training.validation import calibration_pictures
+from edge_classify_train.training.validation import DEFAULT_THRESHOLD, calibration_pictures
 
 _STEPS_IN_EPOCH = 10
 _LABEL_SMOOTHING = 0.02
@@ -62,10 +70,17 @@ class Classifier:
     embedder: Embedder
     head: keras.Model
     history: History
+    left_out: LeftOutScores | None = None
+    """Known only where the head is linear and the backbone frozen."""
 
     def scores(self, views: Iterable[Picture]) -> NDArray[np.float32]:
         """By view and class."""
         return np.asarray(self.head(list(self.embedder(views))))
+
+    def threshold(self, recipe: Recipe) -> float:
+        return (
+            self.left_out.threshold(recipe.false_alarm_rate) if self.left_out else DEFAULT_THRESHOLD
+        )
 
     def test(self, sounds: Sequence[LabelledSound]) -> Metrics:
         """A sound's score is the highest of its windows, as the detector takes it."""
@@ -79,33 +94,50 @@ class Classifier:
 
 def fit_on_backbone(
     job: Job, recipe: Recipe, dataset: Dataset, training: Sampler
-) -> tuple[keras.Model, History]:
-    """A first fit, without the validation groups, chooses the number of epochs for the second."""
+) -> tuple[keras.Model, History, float]:
+    """Return the network, the history of any layers that were trained, and the threshold."""
     console.print(f"Loading {recipe.backbone}.")
     embedder_for = Embedders(training, job.seed)
     sounds = labelled_sounds(training.examples, recipe.max_examples, job.seed)
-    held_groups = {entry.group for entry in dataset.split.validation}
-    kept = [each for each in sounds if each.group not in held_groups]
-    views = views_of(kept, training, recipe, embedder_for)
-    held = [each for each in sounds if each.group in held_groups and each.label in views.labels]
     first = None
-    if held and recipe.transfer:
-        console.print(f"Learning without the {len(held)} validation examples.")
-        first = _fit_head(views, embedder_for(recipe), recipe, job.seed, recipe.schedule, held)
-        if len(views.labels) > 1:
-            console.print(
-                f"Balanced accuracy on them: {first.test(held).overall['balanced_accuracy']}. "
-                "This is a guide and not a test, as they also decide when to stop."
-            )
+    if recipe.dense_units and recipe.transfer:
+        first = _validated_history(sounds, dataset, training, recipe, embedder_for)
     console.print(
         f"Learning from all {len(sounds)} examples, at most {recipe.max_examples} a class."
     )
     views = views_of(sounds, training, recipe, embedder_for)
     checkpoint = job.checkpoint(dataset.fingerprint, recipe)
-    epochs = first.history.best_epoch if first else None
+    epochs = first.best_epoch if first else None
     last = learn(views, embedder_for, recipe, job.seed, epochs, checkpoint)
+    threshold = last.threshold(recipe)
+    if last.left_out and not all(map(recipe.threshold_of, views.labels)):
+        console.print(last.left_out.summary(threshold))
     network = for_export(with_head(last.embedder.backbone, last.head))
-    return network, (first if first and not recipe.tuning else last).history
+    return network, first if first and not recipe.tuning else last.history, threshold
+
+
+def _validated_history(
+    sounds: Sequence[LabelledSound],
+    dataset: Dataset,
+    training: Sampler,
+    recipe: Recipe,
+    embedder_for: Embedders,
+) -> History | None:
+    """Train the dense layers without the validation groups, to learn when to stop."""
+    held_groups = {entry.group for entry in dataset.split.validation}
+    kept = [each for each in sounds if each.group not in held_groups]
+    views = views_of(kept, training, recipe, embedder_for)
+    held = [each for each in sounds if each.group in held_groups and each.label in views.labels]
+    if not held:
+        return None
+    console.print(f"Learning without the {len(held)} validation examples.")
+    first = _fit_head(views, embedder_for(recipe), recipe, embedder_for.seed, recipe.schedule, held)
+    if len(views.labels) > 1:
+        console.print(
+            f"Balanced accuracy on them: {first.test(held).overall['balanced_accuracy']}. "
+            "This is a guide and not a test, as they also decide when to stop."
+        )
+    return first.history
 
 
 def views_of(
@@ -114,8 +146,8 @@ def views_of(
     """What to learn from. With pretrained weights, long clips are narrowed to their sound."""
     if not recipe.transfer:
         return TrainingViews(sounds, sampler, recipe)
-    named, around = split_from_background(sounds, embedder_for(recipe), sampler.front_end)
-    return TrainingViews(named, sampler, recipe, around)
+    presence = presence_in(sounds, embedder_for(recipe), sampler.front_end)
+    return TrainingViews(sounds, sampler, recipe, presence)
 
 
 def learn(
@@ -154,7 +186,11 @@ def _fit_head(
     features = embedder(with_progress("Describing the examples", views.fixed(), len(views.chances)))
     keras.utils.set_random_seed(seed)
     head = build_head(features, len(views.labels) + 1, recipe.dense_units, recipe.dropout)
-    solve_linear(head, features, views.fixed_targets, views.chances)
+    linear = regress(weighted_features(features), views.fixed_targets, views.weights, views.folds)
+    set_linear(head, linear)
+    if not recipe.dense_units:
+        left_out = LeftOutScores.of(views, left_out_scores(linear))
+        return Classifier(views, embedder, head, History(), left_out)
 
     def draw_batch(size: int, rng: Generator) -> Batch:
         chosen = rng.choice(len(views.chances), size, p=views.chances)
@@ -163,7 +199,8 @@ def _fit_head(
     validation: list[Batch] = []
     if windows := [(each.label, window) for each in held for window in each.windows]:
         shown = embedder(window.shown(views.front_end) for _, window in windows)
-        validation = [(list(shown), views.targets([views.labels.index(x) for x, _ in windows]))]
+        targets = np.vstack([views.targets(label, np.ones(1)) for label, _ in windows])
+        validation = [(list(shown), targets)]
     return Classifier(views, embedder, head, _train(head, draw_batch, schedule, seed, validation))
 
 

@@ -3,4 +3,4 @@ method: sonotypes
 backbone: slim
 synthetic: {species: 300}
 backgrounds: 1400
-background_weight: 16
+background_weight: 8
