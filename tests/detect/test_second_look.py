@@ -17,7 +17,7 @@ from edge_classify.detect.model import Model
 from edge_classify.detect.model_file import BUNDLED_MODEL, flatbuffer_in, pack
 from edge_classify.detect.network import ScoredWindow
 from edge_classify.detect.ridges import CELL, FRONT_END
-from edge_classify.detect.second_look import SecondLook
+from edge_classify.detect.second_look import SecondLook, mammal_patches
 from edge_classify.detect.windows import windows
 from edge_classify.errors import UserError
 from tests.support.sounds import add_bat, add_call, add_mouse, noise
@@ -51,13 +51,14 @@ def mouse():
     return add_mouse(noise(6), 2.6, 3.1)
 
 
-def test_an_accepted_call_gets_the_second_looks_score_and_keeps_all_else():
+def test_an_accepted_call_gets_a_mean_of_both_scores_and_keeps_all_else():
     [plain], _ = found(model_with(None), mouse())
     [event], faint = found(model_with(SecondLook(small_mammal=judge(0.7))), mouse())
-    assert (event, faint) == (replace(plain, score=0.7), [])
+    assert event.score == pytest.approx(0.75 * 0.7 + 0.25 * plain.score, abs=0.002)
+    assert (event, faint) == (replace(plain, score=event.score), [])
 
 
-@pytest.mark.parametrize("score", [0.001, 0.49])
+@pytest.mark.parametrize("score", [0.001, 0.33])
 def test_a_doubted_call_is_kept_as_a_faint_event(score):
     events, [faint] = found(model_with(SecondLook(small_mammal=judge(score))), mouse())
     assert events == [] and 0.3 <= faint.score < 0.5
@@ -141,13 +142,40 @@ def test_every_measure_is_a_number_wherever_a_call_lies(seconds, place, pitch_hz
     around = [ScoredWindow.of(each, network) for each in windows(sound, RATE, FRONT_END)]
     last = around[-1]
     for time in 0, (last.window.columns - 1) // CELL:
-        assert np.isfinite(list(context.measure(last, (time, row), around).values())).all()
+        assert np.isfinite(list(context.Context(last, around).measure((time, row)).values())).all()
 
 
-def test_a_clip_of_one_call_is_left_to_the_network():
-    clip, doubting = add_mouse(noise(0.3), 0.1, 0.2), SecondLook(small_mammal=judge(0.01))
-    [event], _ = found(model_with(None), clip)
-    assert found(model_with(doubting), clip) == [[event], []]
+def weight_of_judge(sound):
+    """Two judges that differ by 0.4 move an event's score by 0.4 times their weight."""
+    [low], [high] = (
+        found(model_with(SecondLook(small_mammal=judge(score))), sound)[0] for score in (0.5, 0.9)
+    )
+    return (high.score - low.score) / 0.4
+
+
+def test_the_second_look_counts_for_more_as_more_is_recorded_around_a_call():
+    clips = [add_mouse(noise(seconds), 0.01, 0.08) for seconds in (0.09, 0.3, 0.45, 0.7)]
+    assert list(map(weight_of_judge, clips)) == pytest.approx([0.41, 0.49, 0.6, 0.75], abs=0.01)
+
+
+def test_time_that_a_trigger_skipped_does_not_count_as_heard():
+    triggered = np.zeros(4 * RATE, np.float32)
+    triggered[2 * RATE :][: RATE // 10] = add_mouse(noise(0.1), 0.01, 0.08)
+    assert weight_of_judge(triggered) == pytest.approx(0.41, abs=0.015)
+
+
+@pytest.mark.parametrize("accepts_high", [True, False])
+def test_each_sound_in_a_window_gets_its_own_verdict(accepts_high):
+    sound = noise(3)
+    for at_s, pitch_hz in (1.1, 36e3), (1.35, 84e3):
+        add_call(sound, at_s, 0.08, lambda x, hz=pitch_hz: hz + 8e3 * np.sin(np.pi * x))
+    low, high = (0.1, 0.9) if accepts_high else (0.9, 0.1)
+    model = model_with(SecondLook(small_mammal=judge(low, "pitch", np.log(60), high)))
+    [both], _ = found(model_with(None), sound)
+    [event], _ = found(model, sound)
+    assert both.duration_s == pytest.approx(0.33, abs=0.02)
+    at_s = 1.35 if accepts_high else 1.1
+    assert (event.offset_s, event.duration_s) == pytest.approx((at_s, 0.08), abs=0.02)
 
 
 def test_the_measures_are_the_same_if_the_quiet_windows_around_a_call_are_not_scored():
@@ -158,9 +186,9 @@ def test_the_measures_are_the_same_if_the_quiet_windows_around_a_call_are_not_sc
         ScoredWindow(each.window, 0 * each.scores, 0 * each.features) if quiet else each
         for each, quiet in zip(scored, is_quiet, strict=True)
     ]
-    cell = context.best_cell(own.window, own.scores[..., 0])
+    cell = mammal_patches(own)[0].best
     assert any(is_quiet)
-    assert context.measure(own, cell, skipped) == context.measure(own, cell, scored)
+    assert context.Context(own, skipped).measure(cell) == context.Context(own, scored).measure(cell)
 
 
 def test_a_doubt_does_not_hand_a_call_to_a_rival_species():

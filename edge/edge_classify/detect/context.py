@@ -34,6 +34,9 @@ LEAST_COUNTED_SCORE = 0.2
 """A lower score counts as 0, and its cell's features are not used. So a window without any call
 gives the same measures whether or not the network has scored it."""
 
+Cell = tuple[int, int]
+"""A time and a row of frequency in a window's map of scores."""
+
 _LONGEST_TEMPLATE = 48  # Columns.
 
 
@@ -51,13 +54,6 @@ class _Cells:
         self.features = unit_length(np.concatenate([x.features[:count] for x, count in parts]))
 
 
-def best_cell(window: Window, scores: NDArray[np.float32]) -> tuple[int, int]:
-    """Return the time and row of the recorded cell that has the highest of these scores."""
-    scores = scores[: -(-window.columns // CELL)]
-    time, row = np.unravel_index(scores.argmax(), scores.shape)
-    return int(time), int(row)
-
-
 def around(own: ScoredWindow, windows: Iterable[ScoredWindow]) -> list[ScoredWindow]:
     """Pick the windows that the second look sees when it judges one of them."""
     first, hop = own.window.first_column, FRONT_END.hop_columns
@@ -65,44 +61,52 @@ def around(own: ScoredWindow, windows: Iterable[ScoredWindow]) -> list[ScoredWin
     return [each for each in windows if each.window.first_column in reach]
 
 
-def measure_best(
-    own: ScoredWindow, scores: NDArray[np.float32], around: Sequence[ScoredWindow]
-) -> Measures:
-    """Measure the sound in the cell of a window that has the highest of these scores."""
-    return measure(own, best_cell(own.window, scores), around)
+class Context:
+    """A window amid its neighbours. `around` is in order, and includes `own`."""
 
+    def __init__(self, own: ScoredWindow, around: Sequence[ScoredWindow]) -> None:
+        self._own, self._origin = own, around[0].window.first_column
+        last = around[-1].window
+        columns = last.first_column + last.columns - self._origin
+        self._level = np.zeros((columns, FRONT_END.bands), np.float32)
+        for window in (each.window for each in (*around, own)):
+            first = window.first_column - self._origin
+            self._level[first : first + window.columns] = window.picture[: window.columns]
+        self._level *= FRONT_END.range_db
+        self._by_band = self._level.T.copy()
+        self._is_recorded = np.asarray(self._level.any(axis=1))
+        self._cells = _Cells(around, self._origin)
 
-def measure(own: ScoredWindow, cell: tuple[int, int], around: Sequence[ScoredWindow]) -> Measures:
-    """Measure the sound in one cell of a window. `around` is in order, and includes `own`."""
-    origin, last = around[0].window.first_column, around[-1].window
-    level = np.zeros((last.first_column + last.columns - origin, FRONT_END.bands), np.float32)
-    for window in (each.window for each in (*around, own)):
-        level[window.first_column - origin :][: window.columns] = window.picture[: window.columns]
-    level *= FRONT_END.range_db
-    time, row = cell
-    column = own.window.first_column - origin + CELL * time
-    call, cells = follow(level, column, CELL * row), _Cells(around, origin)
-    measures = {
-        **shape(level, call),
-        **overtones(level, call),
-        **_surroundings(level, call),
-        **_repeats(level, call, cells, row),
-        **_scores(own, cells, call, column + CELL // 2, time, row),
-    }
-    return {name: float(value) for name, value in measures.items()}
+    @property
+    def recorded_s(self) -> float:
+        """The length of the sound, less the time that a triggered recorder skipped."""
+        return np.count_nonzero(self._is_recorded) / SECOND
+
+    def measure(self, cell: Cell) -> Measures:
+        """Measure the sound in one cell of the window."""
+        own, level, cells, (time, row) = self._own, self._level, self._cells, cell
+        column = own.window.first_column - self._origin + CELL * time
+        call = follow(level, column, CELL * row)
+        measures = {
+            **shape(level, call),
+            **overtones(level, call),
+            **_surroundings(self._by_band, self._is_recorded, call),
+            **_repeats(level, call, cells, row),
+            **_scores(own, cells, call, column + CELL // 2, time, row),
+        }
+        return {name: float(value) for name, value in measures.items()}
 
 
 def measure_names(network: Network) -> list[str]:
     empty = ScoredWindow.of(Window(0, CELL, np.zeros(FRONT_END.shape, np.float32).copy), network)
-    return list(measure(empty, (0, 0), [empty]))
+    return list(Context(empty, [empty]).measure((0, 0)))
 
 
-def _surroundings(level: Levels, call: Ridge) -> Measures:
+def _surroundings(by_band: Levels, is_recorded: NDArray[np.bool_], call: Ridge) -> Measures:
     """Measure the other sounds at the call's pitch, in its bands, in ultrasound and below that."""
-    columns, peak = np.arange(len(level)), float(call.levels.max())
+    columns, peak = np.arange(len(is_recorded)), float(call.levels.max())
     away = np.maximum(call.first - columns, columns + 1 - call.end)
-    is_other = (away > 2) & level.any(axis=1)
-    by_band = level.T.copy()
+    is_other = (away > 2) & is_recorded
     pitch = int(call.bands[call.levels.argmax()])
     found: Measures = {}
     for name, bands in {

@@ -10,13 +10,13 @@ from edge_classify.detect.ridges import FRONT_END
 from edge_classify_train.data.library import Entry
 from edge_classify_train.second_look.candidates import Finder, find_candidates
 from edge_classify_train.second_look.fitting import SecondLookPlan, fit_second_look, judge_of
-from edge_classify_train.second_look.scenes import hiss_scene, with_sound
-from edge_classify_train.second_look.sounds import MAMMAL, synthetic_sound
+from edge_classify_train.second_look.scenes import hiss_scene, one_call_of, with_sound
+from edge_classify_train.second_look.sounds import MAMMAL, Sound, synthetic_sound
 from edge_classify_train.synth.passes import OTHER_LOOKALIKES, PASSES
 from edge_classify_train.synth.signals import RATE
 from tests.support.sounds import add_bat, add_mouse, noise
 
-ROUNDS = {"usual": 14, "hard": 4, "bouts": 2}
+ROUNDS = {"usual": 14, "hard": 4, "bouts": 2, "clips": 4}
 NETWORK = bytes(flatbuffer_in(BUNDLED_MODEL.read_bytes()))
 
 
@@ -56,6 +56,16 @@ def test_a_laid_call_is_as_loud_as_asked(seed):
     scene = with_sound(hiss_scene(FRONT_END, rng), sound, 30, rng)
     assert 10 * np.log10((scene.mammal / scene.floor).max()) == pytest.approx(30, abs=0.1)
     assert scene.mammal_shows().any()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_clip_of_one_call_holds_one_whole_call_of_a_bout(seed):
+    rng, power = np.random.default_rng(seed), np.zeros((300, FRONT_END.bands), np.float32)
+    for first in 40, 140, 240:
+        power[first : first + 12, 50] = 1
+    scene = with_sound(hiss_scene(FRONT_END, rng), Sound(MAMMAL, power, "bout"), 40, rng)
+    clip = one_call_of(scene, rng)
+    assert np.count_nonzero(clip.mammal[:, 50]) == 12 and len(clip.rest) < 65
 
 
 @pytest.mark.parametrize("voice", [*PASSES, *OTHER_LOOKALIKES])

@@ -12,16 +12,17 @@ from pydantic import TypeAdapter
 
 from edge_classify.atomic import replacing_bytes
 from edge_classify.detect import context
-from edge_classify.detect.context import GROUPS
+from edge_classify.detect.context import GROUPS, Context
 from edge_classify.detect.network import Network, ScoredWindow
-from edge_classify.detect.ridges import CELL, FRONT_END, Measures
+from edge_classify.detect.ridges import CELL, CLEAR_DB, FRONT_END, Measures
 from edge_classify.detect.second_look import (
     BAT,
-    CANDIDATE_SCORE,
     MAMMAL,
-    is_doubtful_bat,
-    is_short_clip,
+    Patch,
+    doubtful_bat_patches,
+    mammal_patches,
 )
+from edge_classify.detect.windows import Window
 from edge_classify_train.console import with_progress
 from edge_classify_train.data.library import Entry
 from edge_classify_train.processes import mapper
@@ -30,8 +31,8 @@ from edge_classify_train.second_look.scenes import LongScene
 from edge_classify_train.second_look.sounds import Recordings
 
 _ROUNDS_IN_FILE = 250
-_MOST_FALSE = 4  # Of one scene.
-_WEIGHT_OF_FURTHER_WINDOW = 0.3  # One window is enough to find an animal.
+_MOST_FALSE = 5  # Of one scene.
+_WEIGHT_OF_FURTHER_CALL = 0.3  # One call is enough to find an animal.
 _SEED_OF_SCENES = 7  # Apart from the streams that train the network.
 
 
@@ -103,43 +104,52 @@ def _as_json(finder: Finder, part: tuple[RoundKind, range]) -> bytes:
     return _CANDIDATES.dump_json([x for number in numbers for x in finder.of_round(kind, number)])
 
 
+_Placed = tuple[ScoredWindow, Patch]
+
+
 def _candidates_in(scene: LongScene, network: Network, rng: Generator) -> Iterator[Candidate]:
-    windows = [ScoredWindow.of(window, network) for window in scene.windows()]
-    if is_short_clip(windows):
-        return
+    windows = [_scored(window, network) for window in scene.windows()]
     names = tuple(sound.name for sound in scene.sounds)
     sources = tuple(sound.source for sound in scene.sounds if sound.source)
-    true, false = _mammal_windows(scene, windows)
-    true.sort(key=lambda each: each.scores[..., MAMMAL].max())
-    bats = [each for each in windows if is_doubtful_bat(each, context.around(each, windows))]
+    true, false = _true_and_false_mammals(scene, windows)
+    true.sort(key=lambda each: each[1].peak)
+    bats = [
+        (x, each) for x in windows for each in doubtful_bat_patches(x, context.around(x, windows))
+    ]
     has_bat = any(sound.group == GROUPS[BAT] for sound in scene.sounds)
     for group, is_true, among, most, weight in (
         (MAMMAL, True, true[-1:], 1, 1),
-        (MAMMAL, True, true[:-1], 1, _WEIGHT_OF_FURTHER_WINDOW),
+        (MAMMAL, True, true[:-1], 1, _WEIGHT_OF_FURTHER_CALL),
         (MAMMAL, False, false, _MOST_FALSE, 1),
         (BAT, has_bat, bats, 2 if has_bat else _MOST_FALSE, 1),
     ):
-        for own in (among[at] for at in rng.permutation(len(among))[:most]):
-            around = context.around(own, windows)
-            measures = context.measure_best(own, own.scores[..., group], around)
+        for own, patch in (among[at] for at in rng.permutation(len(among))[:most]):
+            measures = Context(own, context.around(own, windows)).measure(patch.best)
             yield Candidate(GROUPS[group], is_true, weight, measures, names, sources)
 
 
-def _mammal_windows(
+def _scored(window: Window, network: Network) -> ScoredWindow:
+    """Spare the network a window of plain hiss, in which it would find nothing."""
+    if window.picture.max() * FRONT_END.range_db >= CLEAR_DB:
+        return ScoredWindow.of(window, network)
+    cells = network.map_shape[:2]
+    features = np.zeros((*cells, network.feature_count), np.float32)
+    return ScoredWindow(window, np.zeros(network.map_shape, np.float32), features)
+
+
+def _true_and_false_mammals(
     scene: LongScene, windows: list[ScoredWindow]
-) -> tuple[list[ScoredWindow], list[ScoredWindow]]:
+) -> tuple[list[_Placed], list[_Placed]]:
     """Sort the candidates into true and false. One beside a faint call is neither."""
     shows, has_trace = scene.mammal_shows(), scene.mammal > scene.rest
     true, false = [], []
-    for own in windows:
-        time, row = context.best_cell(own.window, own.scores[..., MAMMAL])
+    for own, patch in ((x, each) for x in windows for each in mammal_patches(x)):
+        time, row = patch.best
         corner = own.window.first_column + CELL * time, CELL * row
-        if own.scores[time, row, MAMMAL] < CANDIDATE_SCORE:
-            continue
         if shows[_cell_and_margin(corner, 2, 1)].sum() >= 2:
-            true.append(own)
+            true.append((own, patch))
         elif not has_trace[_cell_and_margin(corner, 24, 8)].any():
-            false.append(own)
+            false.append((own, patch))
     return true, false
 
 

@@ -28,7 +28,7 @@ class SecondLookPlan(Section):
     rounds: dict[RoundKind, Annotated[int, Field(ge=0, le=1_000_000)]] = Field(default_factory=dict)
     """By kind. A round makes up to four scenes. The `starter` recipe gives the usual numbers."""
     caution: float = Field(default=0, ge=-10, le=10)
-    """The log-odds, among the training candidates, at which a small mammal's call scores 0.5."""
+    """The log-odds, among the training candidates, at which the trees score a small mammal 0.5."""
     bat_caution: float = Field(default=0, ge=-10, le=10)
 
 

@@ -6,26 +6,36 @@ from typing import Literal
 from numpy.random import Generator
 
 from edge_classify.detect.ridges import FRONT_END
-from edge_classify_train.second_look.scenes import LongScene, as_recorded, scene_of, with_sound
+from edge_classify_train.second_look.scenes import (
+    LongScene,
+    as_recorded,
+    in_own_noise,
+    one_call_of,
+    scene_of,
+    with_sound,
+)
 from edge_classify_train.second_look.sounds import (
     AUDIBLE,
     BAT,
     INSECT,
     MAMMAL,
     NOISE,
+    SCENE_S,
     Recordings,
     Sound,
     synthetic_sound,
 )
-from edge_classify_train.synth import mammals
+from edge_classify_train.synth import bats, mammals
 from edge_classify_train.synth.machines import MACHINES, card_writes
 from edge_classify_train.synth.signals import pick
 from edge_classify_train.synth.voices import Voices
 
+_BRIEF_S = 1.2
 _OTHERS = {BAT: 5.5, NOISE: 3.2, AUDIBLE: 1.5, INSECT: 0.7}
 _REAL_SHARES = {MAMMAL: 0.4, BAT: 0.55, NOISE: 0.2, INSECT: 0.4, AUDIBLE: 1}
 _TONAL_MACHINES = MACHINES | {card_writes: 0}
-_LOW_VOICES: Voices = {mammals.shrew: 5, mammals.sustained_calls: 2, mammals.dormouse: 1}
+_LOW_VOICES: Voices = {mammals.shrew: 5, mammals.sustained_calls: 3, mammals.dormouse: 2}
+_CLIP_VOICES = {MAMMAL: None, BAT: bats.BATS | {bats.near_horseshoe: 8, bats.social: 6}}
 
 
 def usual_round(recordings: Recordings, rng: Generator) -> Iterator[LongScene]:
@@ -48,19 +58,26 @@ def usual_round(recordings: Recordings, rng: Generator) -> Iterator[LongScene]:
 def hard_round(recordings: Recordings, rng: Generator) -> Iterator[LongScene]:
     """Show more of what the usual rounds teach least well.
 
-    These are machines' tones, low calls like bats' social calls, and faint calls in a pass.
+    These are machines' tones, low calls like bats' social calls, and faint calls in a pass or
+    among insects.
     """
-    match pick(rng, {"machine": 4.5, "low call": 2, "in a pass": 3.5}):
+    match pick(rng, {"machine": 4, "low call": 2, BAT: 3, INSECT: 1.2}):
         case "machine":
             machine = synthetic_sound(NOISE, FRONT_END, rng, _TONAL_MACHINES)
             yield from (_alone(machine, rng) for _ in range(2))
         case "low call":
-            yield _alone(synthetic_sound(MAMMAL, FRONT_END, rng, _LOW_VOICES), rng)
-        case _:
-            scene = scene_of(draw_sound(BAT, recordings, rng), FRONT_END, rng)
+            noise = scene_of(draw_sound(NOISE, recordings, rng), FRONT_END, rng)
+            yield as_recorded(noise, rng)
+            for _ in range(2):
+                mammal = synthetic_sound(MAMMAL, FRONT_END, rng, _LOW_VOICES, _BRIEF_S)
+                yield _alone(mammal, rng)
+                if len(noise.rest) >= FRONT_END.columns:
+                    yield as_recorded(with_sound(noise, mammal, rng.uniform(19, 35), rng), rng)
+        case company:
+            scene = scene_of(draw_sound(company, recordings, rng), FRONT_END, rng)
             yield as_recorded(scene, rng)
-            for _ in range(2 if len(scene.rest) >= FRONT_END.columns else 0):
-                mammal = draw_sound(MAMMAL, recordings, rng)
+            for _ in range(3 if len(scene.rest) >= FRONT_END.columns else 0):
+                mammal = draw_sound(MAMMAL, recordings, rng, _BRIEF_S)
                 yield as_recorded(with_sound(scene, mammal, rng.uniform(19, 35), rng), rng)
 
 
@@ -75,17 +92,30 @@ def bout_round(recordings: Recordings, rng: Generator) -> Iterator[LongScene]:
             yield as_recorded(with_sound(scene, mammal, rng.uniform(22, 60), rng), rng)
 
 
+def clip_round(recordings: Recordings, rng: Generator) -> Iterator[LongScene]:
+    """Show single calls of bats and small mammals, so that a short file is no cue to either."""
+    group = pick(rng, {MAMMAL: 1, BAT: 2.5})
+    if recordings.has(group) and rng.random() < _REAL_SHARES[group] / 2:
+        scene = in_own_noise(recordings.changed_copy(group, rng), FRONT_END, rng)
+    else:
+        sound = synthetic_sound(group, FRONT_END, rng, _CLIP_VOICES[group], _BRIEF_S)
+        scene = scene_of(sound, FRONT_END, rng)
+    yield from (one_call_of(scene, rng) for _ in range(2))
+
+
 def _alone(sound: Sound, rng: Generator) -> LongScene:
     return as_recorded(scene_of(sound, FRONT_END, rng), rng)
 
 
-def draw_sound(group: str, recordings: Recordings, rng: Generator) -> Sound:
+def draw_sound(
+    group: str, recordings: Recordings, rng: Generator, longest_s: float = SCENE_S
+) -> Sound:
     if recordings.has(group) and rng.random() < _REAL_SHARES[group]:
         sound = recordings.changed_copy(group, rng)
         if len(sound.power) > 1:
             return sound
-    return synthetic_sound(NOISE if group == AUDIBLE else group, FRONT_END, rng)
+    return synthetic_sound(NOISE if group == AUDIBLE else group, FRONT_END, rng, None, longest_s)
 
 
-RoundKind = Literal["usual", "hard", "bouts"]
-ROUNDS = {"usual": usual_round, "hard": hard_round, "bouts": bout_round}
+RoundKind = Literal["usual", "hard", "bouts", "clips"]
+ROUNDS = {"usual": usual_round, "hard": hard_round, "bouts": bout_round, "clips": clip_round}

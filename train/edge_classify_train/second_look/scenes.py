@@ -20,6 +20,7 @@ from edge_classify_train.synth.signals import log_uniform, pick
 _LOUDER_THAN_RECORDED_DB = 6
 _TRIGGER_COLUMNS = 16
 _CUTS = {"whole": 6, "clip": 2.5, "triggered": 0.4}
+_MARGINS = {1: 2, 3: 2, 8: 1, 25: 1}  # Columns.
 _TOPS_HZ = {128_000: 5, 125_000: 2, 96_000: 2, 48_000: 0.5}
 
 
@@ -80,6 +81,11 @@ def scene_of(sound: Sound, front_end: FrontEnd, rng: Generator) -> LongScene:
     if sound.source is None or rng.random() < laid_share:
         loudest_db = 60 if sound.group == MAMMAL else 70
         return with_sound(hiss_scene(front_end, rng), sound, rng.uniform(14, loudest_db), rng)
+    return in_own_noise(sound, front_end, rng)
+
+
+def in_own_noise(sound: Sound, front_end: FrontEnd, rng: Generator) -> LongScene:
+    """Make a scene of a real recording, and of nothing else."""
     power, floor = sound.power, usable_floor(sound.power, front_end)
     if rng.random() < 0.5:  # It fades into its own noise.
         kept: Power = np.array(10 ** -rng.uniform(0, 2), np.float32)
@@ -131,7 +137,7 @@ def as_recorded(scene: LongScene, rng: Generator) -> LongScene:
     kept, gains = slice(None), np.ones((len(loudness), 1), np.float32)
     match pick(rng, _CUTS):
         case "clip":
-            columns = round(log_uniform(rng, 0.5, 3) / scene.front_end.column_s)
+            columns = round(log_uniform(rng, 0.3, 3) / scene.front_end.column_s)
             first = max(0, centre - round(columns * rng.uniform(0.1, 0.9)))
             kept = slice(first, first + columns)
         case "triggered":
@@ -141,6 +147,17 @@ def as_recorded(scene: LongScene, rng: Generator) -> LongScene:
             gains[~is_kept[segment]] = np.nan
     mammal, rest = (part[kept] * gains[kept] * heard for part in (scene.mammal, scene.rest))
     return replace(scene, mammal=mammal, rest=rest)
+
+
+def one_call_of(scene: LongScene, rng: Generator) -> LongScene:
+    """Cut out one call with little or nothing around it, as a library of calls does."""
+    loudness = np.sqrt(scene.loudness)
+    centre = rng.choice(len(loudness), p=loudness**2 / (loudness**2).sum())
+    run = np.cumsum(np.diff(loudness > max(4, 0.1 * loudness[centre]), prepend=False))
+    call = np.flatnonzero(run == run[centre])
+    before, after = rng.integers(pick(rng, _MARGINS), size=2)
+    kept = slice(max(0, call[0] - before), call[-1] + 2 + after)
+    return replace(scene, mammal=scene.mammal[kept], rest=scene.rest[kept])
 
 
 def _fading(columns: int, front_end: FrontEnd, rng: Generator) -> Power:

@@ -52,11 +52,16 @@ class Sound:
 
 
 def synthetic_sound(
-    group: str, front_end: FrontEnd, rng: Generator, voices: Voices | None = None
+    group: str,
+    front_end: FrontEnd,
+    rng: Generator,
+    voices: Voices | None = None,
+    longest_s: float = SCENE_S,
 ) -> Sound:
     """Draw a voice of a group. A bat flies past, and a small mammal may call only briefly."""
     voice = pick(rng, voices or _VOICES[group])
     seconds = pick(rng, {1.2: 1, 3: 1, SCENE_S: 0.5}) if group == MAMMAL else SCENE_S
+    seconds = min(seconds, longest_s)
     wave = voice(rng, seconds)
     while group == MAMMAL and not (wave := _without_last_call(wave)).any():
         wave = voice(rng, SCENE_S)

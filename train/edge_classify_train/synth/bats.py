@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edge_classify_train.synth.calls import ALONG, arched, falling, hooked, rising
-from edge_classify_train.synth.recording import reverberant
+from edge_classify_train.synth.recording import overloaded, reverberant
 from edge_classify_train.synth.signals import (
     Curve,
     Voice,
@@ -220,6 +220,13 @@ def horseshoe(rng: Generator, seconds: float) -> Wave:
     pitch_hz = rng.uniform(76e3, 118e3) if rng.random() < 0.87 else rng.uniform(30e3, 76e3)
     call_s = log_uniform(rng, 0.015 if pitch_hz > 90e3 else 0.025, 0.07)
     return _plateaus(rng, seconds, pitch_hz, call_s, call_s * rng.uniform(1.4, 3))
+
+
+def near_horseshoe(rng: Generator, seconds: float) -> Wave:
+    """Short calls near the microphone. Where they overload it, aliases lie in a rodent's band."""
+    pitch_hz, call_s = rng.uniform(76e3, 122e3), log_uniform(rng, 0.01, 0.045)
+    calls = _plateaus(rng, seconds, pitch_hz, call_s, call_s * rng.uniform(1.6, 4))
+    return overloaded(calls, rng.uniform(8, 32), rng) if rng.random() < 0.6 else calls
 
 
 def short_plateaus(rng: Generator, seconds: float) -> Wave:

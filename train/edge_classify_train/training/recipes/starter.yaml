@@ -31,8 +31,8 @@ hard_share: 0.125
 false_alarm_weight: 2
 species_weight: 0.15
 second_look:
-  rounds: {usual: 10500, hard: 2500, bouts: 500}
-  caution: 0.75
+  rounds: {usual: 6000, hard: 3500, bouts: 500, clips: 4000}
+  caution: 1.1
   bat_caution: -0.5
 keep_weights: true
 thresholds: {small_mammal: 0.5, bat: 0.5, insect: 0.6}
