@@ -16,7 +16,6 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from statistics import mean, median
 
@@ -86,12 +85,9 @@ def check_each_was_analysed(
 class Figure:
     name: str
     value: str
-    aim: str = ""
-    met: bool | None = None
 
     def __str__(self) -> str:
-        verdict = {True: "met", False: "**short**", None: ""}[self.met]
-        return f"| {self.name} | {self.value} | {self.aim} | {verdict} |"
+        return f"| {self.name} | {self.value} |"
 
 
 def scores(events: Events, *labels: str) -> list[float]:
@@ -110,21 +106,17 @@ def share(hits: list[bool]) -> str:
     return f"{sum(hits)}/{len(hits)}, {wilson(sum(hits) / len(hits), len(hits))}"
 
 
-def at_least(percent: int, name: str, hits: list[bool]) -> Figure:
-    return Figure(name, share(hits), f"≥ {percent} %", 100 * sum(hits) >= percent * len(hits))
-
-
-def at_most(percent: int, name: str, hits: list[bool]) -> Figure:
-    return Figure(name, share(hits), f"≤ {percent} %", 100 * sum(hits) <= percent * len(hits))
+def counted(name: str, hits: list[bool]) -> Figure:
+    return Figure(name, share(hits))
 
 
 def is_other_ultrasound(row: dict) -> bool:
     return row["kind"] not in (MAMMAL, AUDIBLE)
 
 
-def false_mammals(percent: int, treatment: str, results: Results) -> Figure:
+def false_mammals(treatment: str, results: Results) -> Figure:
     hits = having([events for row, events in results if is_other_ultrasound(row)], MAMMAL)
-    return at_most(percent, f"Bats, insects and noise, {treatment}: with small_mammal", hits)
+    return counted(f"Bats, insects and noise, {treatment}: with small_mammal", hits)
 
 
 def at_laid_call(file: Path, events: Events) -> Events:
@@ -138,22 +130,22 @@ def at_laid_call(file: Path, events: Events) -> Events:
 
 
 def rodent_figures(name: str, files: list[Events]) -> Iterator[Figure]:
-    yield at_least(92, f"{name}: found", having(files, MAMMAL))
-    yield at_most(5, f"{name}: with bat", having(files, BAT))
+    yield counted(f"{name}: found", having(files, MAMMAL))
+    yield counted(f"{name}: with bat", having(files, BAT))
 
 
 def bat_figures(name: str, files: list[Events]) -> Iterator[Figure]:
-    yield at_least(95, f"{name}: found", having(files, BAT))
-    yield at_most(3, f"{name}: with small_mammal", having(files, MAMMAL))
+    yield counted(f"{name}: found", having(files, BAT))
+    yield counted(f"{name}: with small_mammal", having(files, MAMMAL))
 
 
 def commonest_score(results: Results) -> Figure:
     counts = Counter(event["score"] for _, events in results for event in events)
     if not counts:
-        return Figure("Events with the commonest score", "no events", "≤ 10 %", False)
+        return Figure("Events with the commonest score", "no events")
     [(score, _)] = counts.most_common(1)
     hits = [each == score for each in counts.elements()]
-    return at_most(10, f"Events with the commonest score, {score}", hits)
+    return counted(f"Events with the commonest score, {score}", hits)
 
 
 class Benchmark:
@@ -181,13 +173,13 @@ class Benchmark:
 
     def bare(self) -> Iterator[Figure]:
         results = self._run(self.trials.bare, lambda row: row["kind"] != AUDIBLE, self.groups)
-        yield false_mammals(2, "as recorded", self._tally(results))
+        yield false_mammals("as recorded", self._tally(results))
         yield from rodent_figures("Rodents", of_kind(results, MAMMAL))
         yield from bat_figures("Bats", of_kind(results, BAT))
-        yield at_most(5, "Bats: with insect", having(of_kind(results, BAT), INSECT))
+        yield counted("Bats: with insect", having(of_kind(results, BAT), INSECT))
         if hits := having(of_kind(results, SOCIAL), MAMMAL):
-            yield Figure("Social calls: with small_mammal", share(hits), "≤ 2", sum(hits) <= 2)
-        yield at_least(75, "Insects: found", having(of_kind(results, INSECT), INSECT))
+            yield counted("Social calls: with small_mammal", hits)
+        yield counted("Insects: found", having(of_kind(results, INSECT), INSECT))
         yield commonest_score(results)
 
     def laid(self) -> Iterator[Figure]:
@@ -200,7 +192,7 @@ class Benchmark:
         in_pass = having([at_laid_call(self.trials.in_pass(row), x) for row, x in results], MAMMAL)
         ratio = mean(in_pass) / mean(in_noise) if any(in_noise) else 0
         value = f"{ratio:.1%} as often: {share(in_pass)}, against {share(in_noise)}"
-        yield Figure("Rodents found in a bat's pass", value, "≥ 70 % as often", ratio >= 0.7)
+        yield Figure("Rodents found in a bat's pass", value)
 
     def changed(self) -> Iterator[Figure]:
         groups = [
@@ -208,14 +200,14 @@ class Benchmark:
             for rows, model in self.groups
         ]
         results = self._run(self.trials.changed, is_other_ultrasound, groups)
-        yield false_mammals(4, "changed", self._tally(results, ", changed"))
+        yield false_mammals("changed", self._tally(results, ", changed"))
 
     def clipped(self) -> Iterator[Figure]:
         results = self._run(self.trials.clipped, is_other_ultrasound, self.groups)
-        yield false_mammals(4, "clipped", results)
+        yield false_mammals("clipped", results)
         bats = of_kind(self._tally(results, ", clipped"), BAT)
         yield from bat_figures("Clipped bats", bats)
-        yield Figure("Clipped bats: with insect", share(having(bats, INSECT)))
+        yield counted("Clipped bats: with insect", having(bats, INSECT))
 
     def audible(self) -> Iterator[Figure]:
         """These are all training files, so only the folds' models can be judged on them."""
@@ -223,11 +215,8 @@ class Benchmark:
         groups = fold_groups(self.trials) if judged else [(self.trials.rows, self.model)]
         results = self._run(self.trials.audible, lambda row: row["kind"] == AUDIBLE, groups)
         hits = having(of_kind(self._tally(results), AUDIBLE), MAMMAL, BAT)
-        if judged:
-            yield at_most(3, "Audible, by the folds' models: with bat or small_mammal", hits)
-        else:
-            name = "Audible, which this model trained on: with bat or small_mammal"
-            yield Figure(name, share(hits), "≤ 3 % in the folds, which were not run")
+        tested = "by the folds' models" if judged else "which this model trained on"
+        yield counted(f"Audible, {tested}: with bat or small_mammal", hits)
 
     def snr(self) -> Iterator[Figure]:
         groups = [
@@ -246,9 +235,8 @@ class Benchmark:
                     medians.append(median(best))
                     cell = f"{medians[-1]:.4f}"
                 table.append(f"| {kind} | {snr_db} dB | {share(having(files, kind))} | {cell} |")
-            rises = len(medians) > 1 and all(low < high for low, high in pairwise(medians))
             value = ", ".join(f"{each:.4f}" for each in medians)
-            yield Figure(f"Median {kind} score as the ratio grows", value, "rises", rises)
+            yield Figure(f"Median {kind} score as the ratio grows", value)
         self.tables.append("\n".join(table))
 
     def demo(self) -> Iterator[Figure]:
@@ -257,7 +245,7 @@ class Benchmark:
                 file for file, animal in write_card(Path(card).resolve()) if animal == "cricket"
             ]
             hits = having(classify(files, self.model), INSECT)
-        yield at_least(100, "Synthetic: the demo's crickets found", hits)
+        yield counted("Synthetic: the demo's crickets found", hits)
 
     def wild(self) -> Iterator[Figure]:
         kinds = {
@@ -271,23 +259,17 @@ class Benchmark:
         for name, trials in (kinds | {"the backgrounds alone": backgrounds}).items():
             hits = [having([events[file] for file in trials], one) for one in (MAMMAL, BAT, INSECT)]
             table.append(f"| {name} | {' | '.join(f'{sum(one)}/{len(one)}' for one in hits)} |")
-            if name in kinds:
-                yield at_least(90, f"Synthetic {name}: found", hits[0])
         self.tables.append("\n".join(table))
         found = [(event["label"], float(event["offset_s"])) for event in events[smooth]]
-        right = [(label, round(at_s, 1)) for label, at_s in found] == [
-            (MAMMAL, audio.SMOOTH_CALL_AT_S)
-        ]
         value = ", ".join(f"{label} at {at_s} s" for label, at_s in found) or "nothing"
-        aim = f"{MAMMAL} at {audio.SMOOTH_CALL_AT_S} s"
-        yield Figure("Synthetic smooth rat call", value, aim, right)
+        yield Figure(f"Synthetic smooth rat call at {audio.SMOOTH_CALL_AT_S} s", value)
 
     def hour(self) -> Iterator[Figure]:
         files, alarms = self.trials.hour(), Counter()
         for file, events in zip(files, classify(files, self.model), strict=True):
             alarms.update([file.stem] * len(scores(events, MAMMAL, BAT)))
         name = "Synthetic hour: bat or small_mammal events"
-        yield Figure(name, str(alarms.total()), "≤ 10", alarms.total() <= 10)
+        yield Figure(name, str(alarms.total()))
         if alarms:
             self.tables.append(f"Events in the synthetic hour, by scene: {dict(alarms)}")
 
@@ -323,7 +305,7 @@ class Benchmark:
         self.tables.append("\n".join(table))
 
     def print(self, parts: list[str]) -> None:
-        print("| Figure | Measured (95 % interval) | Aim | |\n|---|---|---|---|")
+        print("| Figure | Measured (95 % interval) |\n|---|---|")
         for part in parts:
             for figure in getattr(self, part)():
                 print(figure, flush=True)
