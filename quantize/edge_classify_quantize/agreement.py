@@ -1,19 +1,21 @@
 """How the int8 network's decisions compare with those of its float parent."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-import keras
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_classify.detect.front_end import Picture
 from edge_classify.detect.model import Model
-from edge_classify_quantize.prediction import in_batches, predict
+from edge_classify_quantize.prediction import in_batches
 
 Decisions = NDArray[np.bool_]
 """By window and label."""
+
+Scorer = Callable[[Iterable[Picture]], NDArray[np.float32]]
+"""From pictures to the scores of each."""
 
 _TOLERATED_LOSS = 0.01
 _STANDARD_ERRORS = 1.96
@@ -28,11 +30,11 @@ class PairedScores:
     int8_ms_per_window: float
 
 
-def score_both(parent: keras.Model, model: Model, pictures: Iterable[Picture]) -> PairedScores:
+def score_both(parent: Scorer, model: Model, pictures: Iterable[Picture]) -> PairedScores:
     labels = len(model.info.labels)
     floats, integers, cpu_s = [], [], 0.0
     for batch in in_batches(pictures):
-        floats.append(predict(parent, batch).reshape(len(batch), -1, labels).max(axis=1))
+        floats.append(parent(batch).reshape(len(batch), -1, labels).max(axis=1))
         started = time.thread_time()
         integers += [model.scores(picture) for picture in batch]
         cpu_s += time.thread_time() - started

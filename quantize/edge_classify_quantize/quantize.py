@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -15,8 +16,9 @@ from edge_classify.detect.front_end import Picture
 from edge_classify.detect.model import Model
 from edge_classify.detect.model_file import ModelInfo, pack
 from edge_classify.errors import UserError
-from edge_classify_quantize.agreement import Agreement, Decisions, compare, score_both
+from edge_classify_quantize.agreement import Agreement, Decisions, Scorer, compare, score_both
 from edge_classify_quantize.convert import to_int8
+from edge_classify_quantize.prediction import predict
 
 ThresholdChooser = Callable[[NDArray[np.float32]], dict[str, float]]
 """From the int8 scores of the validation pictures, by window and label, to thresholds."""
@@ -85,13 +87,16 @@ def quantize(
     validation: Iterable[Picture],
     truth: Decisions | None = None,
     choose_thresholds: ThresholdChooser | None = None,
+    parent: Scorer | None = None,
 ) -> Quantized:
     """Convert a network, and compare it with its parent on the validation pictures.
 
-    The thresholds are those of `info`, unless `choose_thresholds` is given.
+    The thresholds are those of `info`, unless `choose_thresholds` is given. The parent is the
+    float network, unless `parent` gives the scores that were learned.
     """
     flatbuffer = to_int8(network, calibration)
-    scores = score_both(network, Model.from_bytes(pack(flatbuffer, info)), validation)
+    parent = parent or partial(predict, network)
+    scores = score_both(parent, Model.from_bytes(pack(flatbuffer, info)), validation)
     if choose_thresholds:
         info = ModelInfo.model_validate(dict(info) | {"thresholds": choose_thresholds(scores.int8)})
     agreement = compare(scores, info.labels, info.thresholds, truth)

@@ -11,6 +11,7 @@ from pydantic import JsonValue
 
 from edge_classify.detect.model_file import ModelInfo
 from edge_classify.names import NOISE
+from edge_classify_quantize.agreement import Scorer
 from edge_classify_quantize.prediction import predict
 from edge_classify_quantize.quantize import Quantized, quantize
 from edge_classify_train.console import console, with_progress
@@ -39,6 +40,7 @@ def export(
     training: Sampler,
     validation: Sampler,
     threshold: float | None = None,
+    parent: Scorer | None = None,
 ) -> Quantized:
     """A label's threshold is the recipe's, or else `threshold`, or else chosen on validation."""
     # Training samples stand in for a label without validation data, so that int8 is still checked.
@@ -76,7 +78,7 @@ def export(
     calibration = calibration_pictures(training, job.seed)
     console.print("Converting to int8.")
     pictures = (sample.picture for sample in with_progress("Comparing int8 with float", fixed))
-    return quantize(network, info, calibration, pictures, truth, choose_thresholds)
+    return quantize(network, info, calibration, pictures, truth, choose_thresholds, parent)
 
 
 def _rivals(dataset: Dataset) -> tuple[tuple[str, ...], ...]:

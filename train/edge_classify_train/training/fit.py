@@ -69,16 +69,16 @@ def fit(job: Job, recipe: Recipe) -> None:
         if recipe.backbone:  # Examples are few, so in the end it learns from them all.
             training = sampler_of([*dataset.train, *dataset.validation], synthetic, recipe, dataset)
             validation = sampler_of([], unseen, recipe, dataset)
-            network, history, threshold = fit_on_backbone(job, recipe, dataset, training)
+            network, history, threshold, parent = fit_on_backbone(job, recipe, dataset, training)
         else:
             training = sampler_of(dataset.train, synthetic, recipe, dataset)
             validation = sampler_of(dataset.validation, unseen, recipe, dataset)
             can_validate = any(example.target for example in dataset.validation)
             samples = FixedSamples.of(validation, job.seed) if can_validate else None
             network, history = fit_whole_network(job, recipe, dataset, training, samples)
-            threshold = None
+            threshold = parent = None
         console.print("Choosing thresholds.")
-        quantized = export(network, job, recipe, dataset, training, validation, threshold)
+        quantized = export(network, job, recipe, dataset, training, validation, threshold, parent)
         quantized = with_second_look(quantized, job, recipe, dataset, training)
         quantized = _with_screen(quantized, job, recipe, dataset)
         finish(job, dataset, census, history, quantized, validation)

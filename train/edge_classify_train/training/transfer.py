@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from edge_classify.detect.front_end import Picture
 from edge_classify.detect.views import CAPTION_CELLS
+from edge_classify_quantize.agreement import Scorer
 from edge_classify_train.console import console, with_progress
 from edge_classify_train.dataset.dataset import Dataset
 from edge_classify_train.dataset.labelled_sounds import LabelledSound, labelled_sounds
@@ -94,8 +95,12 @@ class Classifier:
 
 def fit_on_backbone(
     job: Job, recipe: Recipe, dataset: Dataset, training: Sampler
-) -> tuple[keras.Model, History, float]:
-    """Return the network, the history of any layers that were trained, and the threshold."""
+) -> tuple[keras.Model, History, float, Scorer]:
+    """Return the network, the history of any trained layers, the threshold, and the learned scores.
+
+    The model file must match those scores, and not the float network's: a frozen backbone is
+    already in int8 when the head and the threshold are learned.
+    """
     console.print(f"Loading {recipe.backbone}.")
     embedder_for = Embedders(training, job.seed)
     sounds = labelled_sounds(training.examples, recipe.max_examples, job.seed)
@@ -113,7 +118,8 @@ def fit_on_backbone(
     if last.left_out and not all(map(recipe.threshold_of, views.labels)):
         console.print(last.left_out.summary(threshold))
     network = for_export(with_head(last.embedder.backbone, last.head))
-    return network, first if first and not recipe.tuning else last.history, threshold
+    history = first if first and not recipe.tuning else last.history
+    return network, history, threshold, lambda pictures: last.scores(pictures)[:, :-1]
 
 
 def _validated_history(
