@@ -76,7 +76,7 @@ def fit(job: Job, recipe: Recipe) -> None:
             can_validate = any(example.target for example in dataset.validation)
             samples = FixedSamples.of(validation, job.seed) if can_validate else None
             network, history = fit_whole_network(job, recipe, dataset, training, samples)
-            threshold = parent = None
+            threshold, parent = None, None
         console.print("Choosing thresholds.")
         quantized = export(network, job, recipe, dataset, training, validation, threshold, parent)
         quantized = with_second_look(quantized, job, recipe, dataset, training)
