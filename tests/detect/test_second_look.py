@@ -17,7 +17,7 @@ from edge_classify.detect.model import Model
 from edge_classify.detect.model_file import BUNDLED_MODEL, flatbuffer_in, pack
 from edge_classify.detect.network import ScoredWindow
 from edge_classify.detect.ridges import CELL, FRONT_END
-from edge_classify.detect.second_look import SecondLook, mammal_patches
+from edge_classify.detect.second_look import BAT, MAMMAL, Rescorer, SecondLook, mammal_patches
 from edge_classify.detect.windows import windows
 from edge_classify.errors import UserError
 from tests.support.sounds import add_bat, add_call, add_mouse, noise
@@ -176,6 +176,19 @@ def test_each_sound_in_a_window_gets_its_own_verdict(accepts_high):
     assert both.duration_s == pytest.approx(0.33, abs=0.02)
     at_s = 1.35 if accepts_high else 1.1
     assert (event.offset_s, event.duration_s) == pytest.approx((at_s, 0.08), abs=0.02)
+
+
+def test_a_sound_too_weak_to_be_judged_is_not_accepted_with_the_calls_beside_it():
+    window = next(windows(noise(2), RATE, FRONT_END))
+    own = ScoredWindow.of(window, bundled().network)
+    own.scores[:] = 0
+    own.scores[[1, 5, 9, 13], 3, MAMMAL] = 0.9, 0.8, 0.7, 0.3
+    own.scores[13, 3, BAT] = 0.9
+    rescorer = Rescorer(SecondLook(small_mammal=judge(0.9)), context.GROUPS, bundled().network)
+    [judged] = rescorer.feed([own], np.inf)
+    assert judged.scores[9, 3, MAMMAL] > 0.8
+    assert judged.scores[13, 3, MAMMAL] < 0.5
+    assert judged.scores[13, 3, BAT] == pytest.approx(0.9)
 
 
 def test_the_measures_are_the_same_if_the_quiet_windows_around_a_call_are_not_scored():

@@ -6,7 +6,6 @@ The network scores one second at a time. The second look also sees the seconds b
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, repeat
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -203,14 +202,15 @@ class Rescorer:
 def _judged(found: Sequence[Patch], judge: Judge, sound: Context) -> Iterator[tuple[Patch, float]]:
     """Score the best few patches by a mean of the judge's score and the network's.
 
-    The weaker patches get the lowest of those scores.
+    A weaker patch keeps the network's score, or gets the lowest of those scores if that is less.
     """
     weight = weight_of(sound)
     scores = [
         weight * judge.score(sound.measure(patch.best)) + (1 - weight) * patch.peak
         for patch in found[:_MOST_JUDGED]
     ]
-    return zip(found, chain(scores, repeat(min(scores, default=0))), strict=False)
+    unjudged = [min(patch.peak, *scores) for patch in found[_MOST_JUDGED:]]
+    return zip(found, scores + unjudged, strict=True)
 
 
 def _give_score(scores: ScoreMap, patch: Patch, score: float) -> None:
