@@ -28,6 +28,7 @@ from edge_classify.detect.spectrogram import StreamingSpectrogram
 from edge_classify.sound.box import Box
 
 Sound = tuple[np.ndarray, int]
+SEED = audio.UNTRAINED_SEED + 1  # The screen was tuned on the draws of `UNTRAINED_SEED`.
 
 
 class CountedNetwork(Network):
@@ -76,7 +77,7 @@ def recordings(corpus: Path, rows: list[dict]) -> Iterator[Sound]:
 
 def laid(corpus: Path, manifest: list[dict], count: int, *, real: bool) -> Iterator[Sound]:
     """Lay test recordings, or synthetic wild calls, at 10 to 15 dB in real field noise."""
-    rng, noises = np.random.default_rng(audio.UNTRAINED_SEED), audio.field_noises(corpus, manifest)
+    rng, noises = np.random.default_rng(SEED), audio.field_noises(corpus, manifest)
     clips = [x["file"] for x in manifest if x["use"] == "evaluate" and x["kind"] != "noise"]
     for _ in range(count):
         host, snr_db = noises[rng.integers(len(noises))].copy(), rng.uniform(10, 15)

@@ -54,6 +54,12 @@ def test_hiss_needs_no_network():
     assert detect(bundled(), noise(30)) == ([], 0)
 
 
+def test_low_scores_in_marked_windows_do_not_excuse_the_window_between_them():
+    marking_all = bundled().info.screen.model_copy(update={"threshold": 0})
+    model = replace(bundled(), info=bundled().info.model_copy(update={"screen": marking_all}))
+    assert detect(model, noise(10.1)) == ([], 20)
+
+
 def test_a_clear_pass_needs_little_more_than_every_second_window():
     sound = add_bat(noise(12), 0.05, 11.95)
     events, windows = detect(bundled(), sound)

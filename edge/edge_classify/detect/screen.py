@@ -111,10 +111,14 @@ class ScreeningScorer:
 
     def _agree(self, before: _Neighbour, after: _Neighbour) -> bool:
         apart = after.scored.window.first_column - before.scored.window.first_column
-        highest, lowest = (map(pick, before.later, after.earlier) for pick in (max, min))
+        highest, lowest = ([*map(pick, before.later, after.earlier)] for pick in (max, min))
         return apart == 2 * self._hop_columns and self._is_plain(highest, lowest)
 
-    def _is_plain(self, highest: Iterable[float], lowest: Iterable[float]) -> bool:
-        """Tell whether each label is absent by its highest score, or clear by its lowest."""
+    def _is_plain(self, highest: Sequence[float], lowest: Sequence[float]) -> bool:
+        """Tell whether the screen passed over the sound, or it holds clear calls and nothing else.
+
+        Low scores alone prove nothing, as the network may miss a call at the edge of a window.
+        """
         by_label = zip(highest, lowest, self._clear, strict=True)
-        return all(high < _EMPTY_SCORE or low >= clear for high, low, clear in by_label)
+        heard = [low >= clear for high, low, clear in by_label if high >= _EMPTY_SCORE]
+        return all(heard) if heard else not any(highest)
