@@ -4,17 +4,24 @@ from contextlib import suppress
 from dataclasses import replace
 
 import keras
+import numpy as np
 
 from edge_classify.audio.layout import BadAudio
 from edge_classify.detect.context import GROUPS
+from edge_classify.detect.detector import Detector
 from edge_classify.detect.model import Model
 from edge_classify.detect.model_file import BUNDLED_MODEL, flatbuffer_in, pack
+from edge_classify.detect.picture import recorded
 from edge_classify.detect.ridges import FRONT_END
 from edge_classify.detect.second_look import SecondLook
+from edge_classify.detect.spectrogram import Hop
 from edge_classify.names import SMALL_MAMMAL
+from edge_classify.recorders.recording import Recording
 from edge_classify_quantize.convert import to_int8
 from edge_classify_quantize.quantize import Quantized
+from edge_classify_train.augment.hiss import hiss_of, usable_floor
 from edge_classify_train.console import console
+from edge_classify_train.data.audio import PowerStream, open_entry, sample_rate_of
 from edge_classify_train.data.split import evenly_spaced
 from edge_classify_train.dataset.dataset import Dataset
 from edge_classify_train.dataset.sampler import Sampler
@@ -30,6 +37,7 @@ from edge_classify_train.training.validation import calibration_pictures
 
 _RECORDINGS_CHECKED = 20  # Of each class.
 _LEAST_SHARE_KEPT = 0.85
+_HISS_COLUMNS = 2 * FRONT_END.columns  # On each side of a clip.
 
 
 def with_second_look(
@@ -90,13 +98,18 @@ def _borrowed(quantized: Quantized, dataset: Dataset) -> SecondLook | None:
     accepted = []
     for label in mammals:
         without, kept = (_calls_found(model, label, dataset) for model in (plain, looking))
-        if kept >= _LEAST_SHARE_KEPT * without:
+        if without and kept >= _LEAST_SHARE_KEPT * without:
             accepted.append(label)
-        else:
-            console.print(
-                f"'{label}' gets no second look, which would keep only {kept} of {without} of its "
-                "own calls. Expect more false alarms from bats under this name."
-            )
+            continue
+        reason = (
+            f"which would keep only {kept} of {without} of its own calls"
+            if without
+            else "as the network found none of its own calls to try one on"
+        )
+        console.print(
+            f"'{label}' gets no second look, {reason}. "
+            "Expect more false alarms from bats under this name."
+        )
     return judging(accepted) if accepted else None
 
 
@@ -105,6 +118,27 @@ def _calls_found(model: Model, label: str, dataset: Dataset) -> int:
     index, found = model.info.labels.index(label), 0
     for entry in evenly_spaced(entries, _RECORDINGS_CHECKED):
         with suppress(BadAudio):
-            scores = [x.scores[index] for x in run_trials(model, entry) if x.label == label]
-            found += sum(score >= model.info.thresholds[label] for score in scores)
+            recording = open_entry(entry, FRONT_END.min_sample_rate)
+            if 0 < (recording.duration_s or 0) < FRONT_END.window_s:
+                found += _is_found_in_hiss(model, label, recording, entry.channel)
+            else:
+                scores = [x.scores[index] for x in run_trials(model, entry) if x.label == label]
+                found += sum(score >= model.info.thresholds[label] for score in scores)
     return int(found)
+
+
+def _is_found_in_hiss(model: Model, label: str, clip: Recording, channel: int | None) -> bool:
+    """Run the detector on a clip that is laid in hiss at the level of its own noise.
+
+    On a bare clip the second look counts for less, and passes calls that it refuses in the field.
+    """
+    parts = [recorded(hop.power) for hop in PowerStream(clip, FRONT_END, channel)]
+    if not any(part.any() for part in parts):
+        return False
+    own, step = np.concatenate(parts), FRONT_END.hop_columns
+    floor = usable_floor(own, FRONT_END) * own.any(axis=0)
+    hiss = hiss_of(FRONT_END).over(floor, 2 * _HISS_COLUMNS, np.random.default_rng(0))
+    power = np.concatenate([hiss[:_HISS_COLUMNS], own, hiss[_HISS_COLUMNS:]])
+    hops = (Hop(first, power[first : first + step]) for first in range(0, len(power), step))
+    detector = Detector(model, sample_rate_of(clip))
+    return any(event.label == label for event in detector.feed_hops(hops) + detector.finish())
