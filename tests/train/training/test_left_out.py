@@ -43,3 +43,35 @@ def test_other_classes_stand_in_where_real_background_is_scarce(quiet_views, bac
     left_out = LeftOutScores.of(views, np.array(scores))
     assert (left_out.own.tolist(), left_out.wrong.tolist()) == ([0.6, 0.7], [0.3, 0.1])
     assert (left_out.background.max(), left_out.synthetic.tolist()) == (background, [0.2])
+
+
+def of_one_class(noise_scores):
+    """Two calls, then a view of noise for each score, then one synthetic view."""
+    count = len(noise_scores)
+    views = SimpleNamespace(
+        real_count=count + 2,
+        fixed_targets=np.eye(2)[[0, 0, *[1] * count, 1]],
+        examples=np.arange(count + 2),
+    )
+    return LeftOutScores.of(views, np.array([[x, 1 - x] for x in (0.8, 0.7, *noise_scores, 0.1)]))
+
+
+def test_one_class_without_noise_claims_no_real_measurement_and_asks_for_noise():
+    left_out = of_one_class([])
+    summary = left_out.summary(left_out.threshold(0.05), 0.05)
+    assert "2 of 2 then got their own label." in summary and "folder called 'noise'" in summary
+    assert "in 0 of 1 windows of synthetic background (0.0 %)." in summary
+    assert "wrong one" not in summary and "windows of your" not in summary
+
+
+def test_a_lone_classs_calls_do_not_pass_for_quiet_background():
+    assert of_one_class([0.602]).threshold(0.4) == 0.605
+
+
+@pytest.mark.parametrize(("loudest", "passing"), [(0.6, 0), (0.95, 10)])
+def test_the_summary_gives_the_rate_achieved_and_says_if_it_is_too_high(loudest, passing):
+    left_out = of_one_class([loudest] * 10 + [0.1] * 30)
+    summary = left_out.summary(left_out.threshold(0.05), 0.05)
+    assert f"{passing} of 40 windows of your recordings ({2.5 * passing:.1f} %)" in summary
+    assert ("more than the false_alarm_rate" in summary) == bool(passing)
+    assert "'noise'" not in summary

@@ -22,11 +22,13 @@ class LeftOutScores:
     own: NDArray[np.float32]
     """For each example that is not noise, its label's best score in any of its views."""
     wrong: NDArray[np.float32]
-    """For each of those examples, the best score of any other label."""
+    """For each of those examples, the best score of any other label. Empty if there is none."""
     background: NDArray[np.float32]
     """For each view of real background, the best score of a label that its clip does not have."""
     synthetic: NDArray[np.float32]
     """For each view of synthetic background, the best score of any label."""
+    lacks_background: bool = False
+    """Whether real background is scarce. Other classes' examples, if any, then stand in for it."""
 
     @classmethod
     def of(cls, views: TrainingViews, scores: NDArray[np.float32]) -> Self:
@@ -37,30 +39,55 @@ class LeftOutScores:
         is_own = np.maximum.reduceat(targets, starts) > 0
         wrong = (real * ~is_own[views.examples]).max(axis=1)
         background = wrong[~targets.any(axis=1)]
+        lacks_background, has_others = len(background) < _ENOUGH_BACKGROUND, targets.shape[1] > 1
         return cls(
             own=np.maximum.reduceat(real, starts)[is_own],
-            wrong=np.maximum.reduceat(wrong, starts)[is_own.any(axis=1)],
-            background=background if len(background) >= _ENOUGH_BACKGROUND else wrong,
+            wrong=np.maximum.reduceat(wrong, starts)[is_own.any(axis=1) & has_others],
+            background=wrong if lacks_background and has_others else background,
             synthetic=synthetic.max(axis=1),
+            lacks_background=lacks_background,
         )
 
     def threshold(self, false_alarm_rate: float) -> float:
         """Return the lowest threshold that real and synthetic background each pass at this rate.
 
-        It goes under 0.5 only as far as is needed to find nine in ten of the examples.
+        It goes under 0.5 only as far as is needed to find nine in ten of the examples. It never
+        goes over 0.9, even if more background then passes.
         """
         needed = float(np.quantile(self.own, 1 - _ENOUGH_FOUND, method="lower"))
         quiet = max(
             float(np.quantile(each, 1 - false_alarm_rate, method="inverted_cdf"))
             for each in (self.background, self.synthetic)
+            if len(each)
         )
         steps = max(min(needed, DEFAULT_THRESHOLD) / _STEP, quiet / _STEP + 1)
         return round(float(np.clip(int(steps) * _STEP, _LOWEST, _HIGHEST)), 3)
 
-    def summary(self, threshold: float) -> str:
+    def summary(self, threshold: float, false_alarm_rate: float) -> str:
+        """Say what was measured at this threshold, and what could not be."""
         found, wrong = (self.own >= threshold).sum(), (self.wrong >= threshold).sum()
-        return (
+        sentences = [
             f"The threshold is {threshold:g}. It was set by leaving out the examples in turn: "
-            f"{found} of {len(self.own)} then got their own label, and {wrong} got a wrong one. "
-            "This is a guide and not a test: expect more false alarms at a new site."
-        )
+            f"{found} of {len(self.own)} then got their own label"
+            + (f", and {wrong} got a wrong one." if len(self.wrong) else ".")
+        ]
+        kinds = {"your recordings": self.background, "synthetic background": self.synthetic}
+        passing = {kind: each >= threshold for kind, each in kinds.items() if len(each)}
+        counts = [
+            f"{each.sum()} of {len(each)} windows of {kind} ({100 * each.mean():.1f} %)"
+            for kind, each in passing.items()
+        ]
+        sentences.append(f"There was a false alarm in {', and in '.join(counts)}.")
+        if any(each.mean() > false_alarm_rate for each in passing.values()):
+            sentences.append(
+                f"That is more than the false_alarm_rate of {false_alarm_rate:g}, "
+                f"as the threshold goes no higher than {_HIGHEST:g}."
+            )
+        if self.lacks_background:
+            sentences.append(
+                "Your recordings hold too little background to measure false alarms on it. Add a "
+                "folder called 'noise', with recordings of your sites when none of your animals "
+                "is calling."
+            )
+        sentences.append("This is a guide and not a test: expect more false alarms at a new site.")
+        return " ".join(sentences)

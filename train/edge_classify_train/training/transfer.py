@@ -116,7 +116,7 @@ def fit_on_backbone(
     last = learn(views, embedder_for, recipe, job.seed, epochs, checkpoint)
     threshold = last.threshold(recipe)
     if last.left_out and not all(map(recipe.threshold_of, views.labels)):
-        console.print(last.left_out.summary(threshold))
+        console.print(last.left_out.summary(threshold, recipe.false_alarm_rate))
     network = for_export(with_head(last.embedder.backbone, last.head))
     history = first if first and not recipe.tuning else last.history
     return network, history, threshold, lambda pictures: last.scores(pictures)[:, :-1]
