@@ -234,8 +234,9 @@ def test_wrong_clocks_are_named_with_their_finds_and_give_no_false_absence(two_v
         "Site Recorder Nights Habitat Microphone height Barn EEEE 2 to 3 June 2025 Hazel 1.2 "
         "Barn SMU00001 25 to 26 October 2025 Scrub 1.5",
         "Results by visit",
-        "Top wood 2 to 3 June 2025 2 of 2 nights covered Not found in 2 nights 2 of 2 nights",
-        "Top wood 23 to 24 October 2025 2 of 2 nights covered Not found in 2 nights 1 of 2 nights",
+        "Top wood 2 to 3 June 2025 listened on 2 of 2 nights Not found in 2 nights 2 of 2 nights",
+        "Top wood 23 to 24 October 2025 listened on 2 of 2 nights "
+        "Not found in 2 nights 1 of 2 nights",
         "Hazel dormouse This survey cannot tell how likely it was to be missed, because it was not "
         "found. Wood mouse This survey cannot tell",
         "it was verified on 4 nights, and an estimate needs 5.",

@@ -31,7 +31,7 @@ def test_it_states_what_was_found_and_then_what_went_wrong(store):
         "Its model first analysed 3 recordings, and kept events that scored at least 0.5 for bats",
         "2 events were checked by The surveyor and a person who gave no name: "
         "1 verified and 1 rejected.",
-        "hedge 3 to 7 September 2024 2 of 5 nights covered 1 of 2 nights 1 verified event",
+        "hedge 3 to 7 September 2024 listened on 2 of 5 nights 1 of 2 nights 1 verified event",
         "hedge Undated recordings No result no date 1 event none verified",
         "never been tested on",
         "its listening is understated",
@@ -64,8 +64,9 @@ def test_a_target_is_not_called_absent_while_an_event_could_be_it(store):
         "Looked for, and not found, at 1 site: trap 10. "
         "Not yet decided at 2 sites: trap 8, trap 9. "
         "No result at 1 site: trap 7.",
-        "2 nights are still to check. 2 decisions would settle them.",
-        "trap 9 3 to 4 September 2024 2 of 2 nights covered "
+        "1 night and the undated recordings of 1 site are still to check. "
+        "2 decisions would settle them.",
+        "trap 9 3 to 4 September 2024 listened on 2 of 2 nights "
         "Not yet decided none on 1 night 1 night to check",
     )
 
@@ -120,8 +121,8 @@ def test_a_model_that_does_not_know_bats_gives_them_no_zero(store):
     record(store, site="pond", model="mice", labels=["small_mammal"])
     assert_in_order(
         words(report(store)),
-        "Visit Bats hedge 3 September 2024 1 of 1 night covered 1 of 1 night 1 verified event",
-        "pond 3 September 2024 1 of 1 night covered No result not searched for",
+        "Visit Bats hedge 3 September 2024 listened on 1 of 1 night 1 of 1 night 1 verified event",
+        "pond 3 September 2024 listened on 1 of 1 night No result not searched for",
         "No result for bats on 1 night (3 September 2024). The model does not look for",
     )
 

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from edge_classify.detect.model import Model
 from edge_classify.store import verdicts
 from edge_classify.survey.details import change_details
 from edge_classify.survey.thresholds import accept
@@ -67,6 +68,40 @@ def test_an_undated_find_is_no_absence_on_any_visit(store):
         "because it was found only in recordings whose date is not known",
     )
     assert mapped(store) == ["to check"]
+
+
+def test_an_event_without_a_time_is_under_no_wrong_clock(store, after_reset):
+    record(store, [call("small_mammal"), call("small_mammal", 0.7)], clock_time=None, recorder="A")
+    apply(store, "hedge,A,,")
+    assert "1 event under a wrong clock 2 events with no date may be" in words(report(store))
+
+
+def test_undated_recordings_are_no_night_to_check(store):
+    record(store, [call("small_mammal")], clock_time=None)
+    said = export(store.folder, "--format", "nightly").stderr
+    assert "The undated recordings of 1 site are still to check. 1 decision" in said
+    assert "Nights to check" not in said
+    record(store, [call("small_mammal")])
+    assert "1 night and the undated recordings of 1 site are still to" in words(report(store))
+
+
+def test_an_undecided_visit_says_why_its_nights_have_no_result(store):
+    record(store, [], DUSK - timedelta(hours=9), position=(51.5, 0))
+    record(store, [call("small_mammal")], clock_time=None)
+    assert "listened on 1 of 1 night Not yet decided no night has a result: " in words(
+        report(store)
+    )
+
+
+def test_only_unchecked_small_mammals_of_the_bundled_model_are_called_often_false(store):
+    warning = "expect half or more of the unchecked small mammals to be false"
+    record(store, [call("small_mammal")])
+    assert warning not in words(report(store))
+    events = record(store, [call("small_mammal")], DUSK + NIGHT, model=Model.load().id)
+    assert warning in words(report(store))
+    for event in [*events, events[0] - 1]:
+        verdicts.relabel(store, event, name=DORMOUSE)
+    assert warning not in words(report(store))
 
 
 def test_a_zeros_limit_is_in_the_summary_and_on_the_map(store):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from edge_classify.batch.inventory import Inventory, Progress
 from edge_classify.detect.model import Model
+from edge_classify.names import SMALL_MAMMAL
 from edge_classify.recorders.discovery import printable
 from edge_classify.store.connection import Store
 from edge_classify.store.recordings import RunFiles
@@ -26,6 +27,10 @@ _CAUTIONS: dict[str | Caution, str] = {
     Caution.UNKNOWN_ZONE: "in an unknown time zone",
     Caution.UTC_AT_UNKNOWN_PLACE: "on UTC at an unknown place, so nights divide at noon UTC",
 }
+_OFTEN_FALSE = (
+    "Among many bats, expect half or more of the unchecked small mammals to be false "
+    "at this model's default threshold."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,8 +159,10 @@ def _labels(store: Store, files: RunFiles, model: Model) -> list[str]:
         label: f"{counted(events, 'event')} in {counted(recordings, 'file')}"
         for label, events, recordings in counts
     }
+    has_mammals = SMALL_MAMMAL in {model.info.species_groups.get(x, x) for x in found}
     return [
         f"Detected by {model.id}:",
         *label_lines(model, found),
+        *[_OFTEN_FALSE] * (has_mammals and model.base_id == Model.load().id),
         *set_aside_note(count_set_aside(store, analysed_s)),
     ]

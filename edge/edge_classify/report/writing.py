@@ -37,7 +37,7 @@ from edge_classify.report.site_results import (
 from edge_classify.store.connection import Store
 from edge_classify.store.records import Position
 from edge_classify.store.selection import Selection, selected_recordings
-from edge_classify.store.survey_settings import model_uses, survey_details
+from edge_classify.store.survey_settings import ModelUse, model_uses, survey_details
 from edge_classify.store.totals import HourlyCounter, checks_by_reviewer, score_tallies, tallies
 from edge_classify.store.verdicts import describe_disagreements, disagreements
 from edge_classify.survey.checking import Workload, unfound_notes, waiting_nights
@@ -111,6 +111,7 @@ class _Report:
         )
         self._workload = Workload.of(waiting_nights(survey))
         self._disputes = disagreements(store, selection)
+        self._bundled = Model.load()
 
     def to_settle(self) -> list[str]:
         """List what the author should put right before signing."""
@@ -171,6 +172,7 @@ class _Report:
             sites=sites,
             findings=statements.with_disputes(findings, self._disputes, sites, groups),
             workload=self._workload,
+            often_false=self._has_unchecked_mammals_of_bundled_model(totals),
             unfound_nights=len(survey.unfound),
             how_recorded=statements.how_it_was_recorded(sites, recordings, survey.daytime),
             how_analysed=statements.how_it_was_analysed(
@@ -244,12 +246,21 @@ class _Report:
                     _DeploymentLine(site.name, recorders, visit.name if visit else "", {})
                 ]
 
+    def _model_uses(self) -> list[ModelUse]:
+        used = {model for model, _ in self._recordings.models}
+        return [use for use in model_uses(self._store) if use.model in used]
+
+    def _has_unchecked_mammals_of_bundled_model(self, totals: dict[str, Total]) -> bool:
+        mammals = totals.get(SMALL_MAMMAL)
+        if not mammals or not (mammals.unchecked or mammals.events > mammals.verified):
+            return False
+        return any(use.found_by == self._bundled.id for use in self._model_uses())
+
     def _untested_on(self) -> dict[str, list[str]]:
         """Return what each model was not tested on. This is known only for the bundled model."""
-        bundled, used = Model.load(), {model for model, _ in self._recordings.models}
+        bundled, uses = self._bundled, self._model_uses()
         stated = bundled.info.provenance.get("untested_on")
         gaps = [str(each) for each in stated] if isinstance(stated, list) else []
-        uses = (use for use in model_uses(self._store) if use.model in used)
         return {use.model: gaps if use.found_by == bundled.id else [] for use in uses}
 
 

@@ -53,6 +53,8 @@ class Workload(NamedTuple):
     fewest_decisions: int
     most_decisions: int
     to_look_at_again: int
+    undated: int = 0
+    """A site's undated recordings wait as one of `nights`. This is the number of such sites."""
 
     @classmethod
     def of(cls, waiting: Sequence[WaitingNight]) -> Self:
@@ -61,7 +63,16 @@ class Workload(NamedTuple):
             fewest_decisions=sum(each.fewest_decisions for each in waiting),
             most_decisions=sum(each.unjudged + each.judged for each in waiting),
             to_look_at_again=sum(each.judged for each in waiting),
+            undated=sum(each.night is None for each in waiting),
         )
+
+    @property
+    def what_waits(self) -> str:
+        nights = counted(dated := self.nights - self.undated, "night")
+        if not self.undated:
+            return nights
+        undated = f"the undated recordings of {counted(self.undated, 'site')}"
+        return f"{nights} and {undated}" if dated else undated
 
     def __str__(self) -> str:
         if not self.nights:
@@ -69,8 +80,8 @@ class Workload(NamedTuple):
         decisions = counted(self.most_decisions, "decision")
         if self.fewest_decisions < self.most_decisions:
             decisions = f"Between {self.fewest_decisions:,} and {decisions}"
-        verb, pronoun = ("is", "it") if self.nights == 1 else ("are", "them")
-        text = f"{counted(self.nights, 'night')} {verb} still to check. "
+        verb, pronoun = ("is", "it") if self.nights == 1 and not self.undated else ("are", "them")
+        text = f"{self.what_waits.capitalize()} {verb} still to check. "
         text += f"{decisions} would settle {pronoun}."
         if self.to_look_at_again:
             events = counted(self.to_look_at_again, "event")
@@ -115,13 +126,14 @@ def outcome_notes(survey: Survey) -> list[str]:
     """Say how many nights wait for the survey's questions, and what keeps others from a zero."""
     labels, notes = survey.questions, []
     if waiting := waiting_nights(survey, labels):
-        nights = Counter(label for each in waiting for label in each.labels)
+        nights = Counter(label for each in waiting if each.night for label in each.labels)
         by_label = listed(
             f"{hint(x, x.replace('_', ' '))} {nights[x]:,}" for x in labels if nights[x]
         )
+        of_nights = f"Nights to check, by label: {by_label}. They are NA until you check "
         notes += [
             str(Workload.of(waiting)),
-            f"Nights to check, by label: {by_label}. They are NA until you check "
+            (of_nights if nights else "Their events do not count until you check ")
             + hint(
                 "them (edge-classify review) or accept a score "
                 "(edge-classify thresholds --accept).",

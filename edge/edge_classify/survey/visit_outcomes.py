@@ -23,10 +23,20 @@ class VisitOutcome:
     """None for a species that was not found, and that is none of the survey's questions."""
     nights: Counter[Outcome]
     """For such a species, only the nights with a find."""
-    held_back: int = 0
-    """The events that could be this animal, and that count on no night."""
+    undated: int = 0
+    """The events that could be this animal, and that count on no night for lack of a date."""
+    under_wrong_clock: int = 0
+    """The events that could be this animal, and that a wrong clock keeps from their night."""
     limit: str = ""
     """What a reader must know beside `not detected`."""
+
+
+@dataclass(frozen=True, slots=True)
+class _HeldBack:
+    """The events that count on no night, by the reason."""
+
+    undated: EventCounts
+    under_wrong_clock: EventCounts
 
 
 class VisitOutcomes:
@@ -56,19 +66,20 @@ class VisitOutcomes:
         return self._outcome(site, self._nights.get(site, []), label, self._held_back(site, None))
 
     def of_undated(self, site: str, label: str) -> VisitOutcome:
-        return self._outcome(site, [None], label, EventCounts())
+        return self._outcome(site, [None], label, _HeldBack(EventCounts(), EventCounts()))
 
-    def _held_back(self, site: str, visit: Visit | None) -> EventCounts:
+    def _held_back(self, site: str, visit: Visit | None) -> _HeldBack:
         """An undated event may be of any visit, unless what is known of its clock says which."""
         undated = self.survey.events.get(SiteNight(site, None), {})
         kinds = Counter({kind: alike.count for kind, alike in undated.items()})
         for clock in self.clocks:
             if clock.readings[0].site == site:
                 kinds -= clock.held_back.kinds
-        return EventCounts(sum((c.held_back.kinds for c in self.clocks_of(site, visit)), kinds))
+        of_clocks = (clock.held_back.kinds for clock in self.clocks_of(site, visit))
+        return _HeldBack(EventCounts(kinds), EventCounts(sum(of_clocks, Counter())))
 
     def _outcome(
-        self, site: str, nights: Iterable[date | None], label: str, held: EventCounts
+        self, site: str, nights: Iterable[date | None], label: str, held: _HeldBack
     ) -> VisitOutcome:
         cells = {night: self.survey.cell(site, night, label) for night in nights}
         if None in cells and cells[None].outcome is Outcome.NOT_DETECTED:
@@ -78,11 +89,12 @@ class VisitOutcomes:
         if label not in self.survey.questions:
             finds = Counter({Outcome.DETECTED: found})
             return VisitOutcome(Outcome.DETECTED if found else None, finds)
-        held_back = held.that_could_be(label, self.survey)
+        undated = held.undated.that_could_be(label, self.survey)
+        under_wrong_clock = held.under_wrong_clock.that_could_be(label, self.survey)
         if found:
-            return VisitOutcome(Outcome.DETECTED, counts, held_back)
-        if held_back or counts[Outcome.TO_CHECK]:
-            return VisitOutcome(Outcome.TO_CHECK, counts, held_back)
+            return VisitOutcome(Outcome.DETECTED, counts, undated, under_wrong_clock)
+        if undated or under_wrong_clock or counts[Outcome.TO_CHECK]:
+            return VisitOutcome(Outcome.TO_CHECK, counts, undated, under_wrong_clock)
         if zeros := [cell for cell in cells.values() if cell.outcome is Outcome.NOT_DETECTED]:
             return VisitOutcome(Outcome.NOT_DETECTED, counts, limit=_limit_of(zeros))
         reasons = (each for each, _ in counts.most_common() if each is not Outcome.NOT_SURVEYED)
