@@ -1,5 +1,7 @@
 """The edge-classify program."""
 
+import atexit
+import gc
 import os
 from difflib import get_close_matches
 from pathlib import Path
@@ -52,3 +54,7 @@ def main() -> None:
     """
     # Work is shared out by process. Idle BLAS threads would only spin and take memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Python's search for unreachable cycles finds almost none here. By default it takes a tenth of
+    # a second during the imports, and two tenths at the exit, where the system frees all anyway.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
