@@ -25,7 +25,7 @@ from edge_classify.audio.layout import BadAudio
 from edge_classify.recorders.discovery import Found, printable
 from edge_classify.recorders.header import read_header
 from edge_classify.recorders.identity import Identity, identify
-from edge_classify.recorders.pieces import TimedFile, find_pieces
+from edge_classify.recorders.pieces import find_pieces
 from edge_classify.store import recordings as stored
 from edge_classify.store.analyses import analyses_of, current_analysis
 from edge_classify.store.connection import Store
@@ -199,7 +199,7 @@ def remove_pieces(store: Store, files: RunFiles | None = None) -> None:
     A piece stays if it holds more than its original does here: a find of a person's that the
     original lacks, or the events that `merge --label` left out of the original.
     """
-    for found in list(find_pieces(map(_as_timed, stored.timed_recordings(store)))):
+    for found in list(find_pieces(stored.timed_recordings(store))):
         piece, original = (stored.find_recording(store, each.fingerprint) for each in found[:2])
         if piece is None or original is None or find_recording_row(store, original.id).is_extract:
             continue
@@ -215,23 +215,6 @@ def remove_pieces(store: Store, files: RunFiles | None = None) -> None:
                 stored.save_recording(store, replace(original, reason=without_note))
         if files:
             files.mark_all_as_pieces(piece.fingerprint, original.fingerprint, reason)
-
-
-def _as_timed(recorded: Recorded) -> TimedFile:
-    assert recorded.path and recorded.clock_time
-    return TimedFile(
-        fingerprint=recorded.fingerprint,
-        path=Path(recorded.path),
-        recorder=recorded.recorder,
-        device=recorded.device,
-        clock=recorded.clock_time.replace(tzinfo=None),
-        duration_s=recorded.duration_s or 0,
-        stored_duration_s=recorded.stored_duration_s or 0,
-        sample_rate=recorded.sample_rate or 0,
-        channels=recorded.channels or 0,
-        time_expansion=recorded.time_expansion,
-        is_piece=bool(recorded.is_piece),
-    )
 
 
 def is_untouched(seen: SeenFile | Recorded, identity: Identity) -> bool:

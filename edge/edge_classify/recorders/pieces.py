@@ -9,7 +9,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
@@ -27,12 +26,11 @@ _ROUNDING_S = 0.002  # Names give milliseconds, and resamplers add or drop a few
 _MOST_AT_ONCE = 8
 
 
-@dataclass(frozen=True, slots=True)
-class TimedFile:
+class TimedFile(NamedTuple):
     """An analysed recording. `clock` is its start as the recorder's clock read, with no offset."""
 
     fingerprint: str
-    path: Path
+    path: str
     recorder: str
     device: str
     clock: datetime
@@ -90,6 +88,9 @@ def _pieces_of_one_recorder(files: list[TimedFile], sound: "_SoundComparer") -> 
     running: list[TimedFile] = []
     for file in files:
         running = [each for each in running if _offset_s(file, each) < each.duration_s]
+        if not running:
+            running = [file]
+            continue
         candidates = (
             Piece(file, each, at_s) for each in running for at_s in _offsets_s(file, each)
         )
@@ -117,9 +118,10 @@ def _offsets_s(file: TimedFile, fuller: TimedFile) -> list[float]:
     if file.clock != fuller.clock or _is_as_long(file, fuller):
         return [_offset_s(file, fuller)]
     offsets_s = [0, fuller.duration_s - file.duration_s]
-    if named := read_name(file.path).facts.start_time:
+    path = Path(file.path)
+    if named := read_name(path).facts.start_time:
         offsets_s.append(time_between(file.clock, named).total_seconds())
-    if counter := re.search(r"(?<!\d)\d{1,5}$", file.path.stem):
+    if counter := re.search(r"(?<!\d)\d{1,5}$", path.stem):
         number = int(counter[0])
         offsets_s += [number * file.duration_s, (number - 1) * file.duration_s]
     return [at_s for at_s in offsets_s if at_s >= 0]
@@ -195,7 +197,7 @@ class _SoundComparer:
 def _read_again(file: TimedFile) -> Recording | None:
     """Read a stored recording's file, unless it has gone or another now lies at its path."""
     with suppress(OSError):
-        recording = read_recording(file.path, file.time_expansion)
+        recording = read_recording(Path(file.path), file.time_expansion)
         if recording.fingerprint == file.fingerprint.partition("-")[0]:
             return recording
     return None

@@ -64,11 +64,14 @@ class Store:
         """Return the number of rows that this connection has added, changed or deleted."""
         return self.db.total_changes
 
-    def records(self, record: type[_Record], query: str, values: Values = ()) -> Iterator[_Record]:
-        """Run a query whose columns are the record's fields, in their order."""
+    def tuples(self, query: str, values: Values = ()) -> sqlite3.Cursor:
         cursor = self.db.cursor()
         cursor.row_factory = None
-        return map(partial(tuple.__new__, record), cursor.execute(query, values))
+        return cursor.execute(query, values)
+
+    def records(self, record: type[_Record], query: str, values: Values = ()) -> Iterator[_Record]:
+        """Run a query whose columns are the record's fields, in their order."""
+        return map(partial(tuple.__new__, record), self.tuples(query, values))
 
     def select(self, record: type[_Record], rest: str, values: Values = ()) -> Iterator[_Record]:
         """Select the columns that the record's fields name. `rest` begins with FROM."""

@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from edge_classify.recorders.discovery import Found, printable
 from edge_classify.recorders.identity import Identity
+from edge_classify.recorders.pieces import TimedFile
 from edge_classify.store.connection import Store, Values, among
 from edge_classify.store.deployments import OF_SOURCES, Sources, save_placements, sources_as_json
 from edge_classify.store.records import (
@@ -114,13 +115,19 @@ def originals_with_metadata(
     return list(recordings_where(store, condition, [fingerprint, length_s]))
 
 
-def timed_recordings(store: Store) -> Iterator[Recorded]:
+def timed_recordings(store: Store) -> Iterator[TimedFile]:
     """Yield the analysed files whose recorder had its clock set."""
-    condition = """
-        source = 'file' AND clock_time IS NOT NULL AND NOT doubtful_clock
+    query = """
+        SELECT fingerprint, path, recorder, device, clock_time, coalesce(duration_s, 0),
+               coalesce(stored_duration_s, 0), coalesce(sample_rate, 0), coalesce(channels, 0),
+               time_expansion, is_piece
+        FROM recordings AS r JOIN files ON recording_id = r.id AND role = 'original'
+        WHERE source = 'file' AND clock_time IS NOT NULL AND NOT doubtful_clock
         AND EXISTS (SELECT 1 FROM analyses WHERE analyses.recording_id = r.id AND is_current)
     """
-    return recordings_where(store, condition)
+    for fingerprint, path, recorder, device, clock_time, *rest in store.tuples(query):
+        clock = datetime.fromisoformat(clock_time).replace(tzinfo=None)
+        yield TimedFile(fingerprint, path, recorder, device, clock, *rest)
 
 
 def clock_times_by_source(store: Store, sources: Sources) -> Iterator[tuple[str, list[datetime]]]:
