@@ -4,6 +4,7 @@ The tables here list what is stored: detections.csv, recordings.csv, the deploym
 Kaleidoscope's id.csv, and the verdicts that contradict each other.
 """
 
+import json
 import re
 from bisect import bisect_left
 from collections import Counter
@@ -11,8 +12,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from functools import lru_cache
-from itertools import chain, repeat
-from operator import attrgetter, itemgetter
+from itertools import chain
+from operator import itemgetter
 from pathlib import PurePath
 from typing import Any, TextIO
 
@@ -21,8 +22,7 @@ from edge_classify.store.deployments import planned_deployments
 from edge_classify.store.labels import read_groups
 from edge_classify.store.records import EventRow, FileStatus
 from edge_classify.store.selection import (
-    Listed,
-    ListedEvent,
+    ListedRecording,
     Selection,
     listed_copies,
     listed_events,
@@ -48,9 +48,6 @@ DETECTION_COLUMNS = (
     *("event_id", "group", "latitude", "longitude", "calls", "peak_hz"),
     *("reviewer", "note", "added", "revision", "name_score", "suggestions"),
 )
-_OF_RECORDING = ("file", "site", "recorder", "doubtful_clock", "path")
-_POSITION = ("latitude", "longitude")
-_REAL = {"offset_s", "duration_s", "score", "low_hz", "high_hz", "peak_hz", "name_score"}
 RECORDING_COLUMNS = (
     *("file", "status", "reason", "site", "recorder", "start_time", "sample_rate", "duration_s"),
     *("analysed_s", "detections", "night", "channels", "time_expansion", "triggered", "damaged"),
@@ -76,6 +73,8 @@ _DISAGREEMENT_COLUMNS = (
     *_EVENT_COLUMNS,
     *("standing", "standing_by", "standing_at", "overruled", "overruled_by", "overruled_at"),
 )
+
+_PlacedRow = tuple[tuple[str, ...], tuple[Any, ...]]
 
 
 def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
@@ -105,17 +104,13 @@ class _Memo(dict[Any, Any]):
         return result
 
 
-def _remembering(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return _Memo(function).__getitem__
-
-
 def _write_table(
     stream: TextIO, rows: Iterable[Iterable[object]], separator: str, escape: Callable[[str], str]
 ) -> None:
     """Most texts come again and again, so this takes half the time of `csv.writer`."""
-    escaped = _remembering(escape)
+    escaped = _Memo(escape)
     for row in rows:
-        cells = ["" if x is None else escaped(x) if isinstance(x, str) else str(x) for x in row]
+        cells = ["" if x is None else escaped[x] if isinstance(x, str) else str(x) for x in row]
         stream.write(separator.join(cells) + "\n")
 
 
@@ -166,70 +161,76 @@ def _detection_rows(
     store: Store, selection: Selection, make_cell: Callable[[Any], Any]
 ) -> Iterator[Iterable[tuple[Any, ...]]]:
     """Yield some rows at a time, by site, time and file. A row waits until none can precede it."""
-    columns, place = _DetectionColumns(store, make_cell), itemgetter(0)
-    waiting: list[tuple[tuple[str, ...], tuple[Any, ...]]] = []
-    for listed in listed_events(store, selection):
-        first = listed[0][0]
-        start = first.site, (first.start_time or "")[:19], first.file, first.fingerprint
-        ready = bisect_left(waiting, start, key=place)
-        yield map(itemgetter(1), waiting[:ready])
-        del waiting[:ready]
-        waiting += columns.placed_rows(listed)
-        waiting.sort(key=place)
-    yield map(itemgetter(1), waiting)
+    maker, place = _DetectionRows(store, make_cell), itemgetter(0)
+    waiting: list[_PlacedRow] = []
+    left_over = 0
+    for recording, events in listed_events(store, selection, maker.OWN, maker.COMMON):
+        if len(waiting) >= 2 * left_over:  # Or a long recording's rows would be sorted many times.
+            waiting.sort(key=place)
+            start = (recording.start_time or "")[:19], recording.file, recording.fingerprint
+            ready = bisect_left(waiting, (recording.site, *start), key=place)
+            yield map(itemgetter(1), waiting[:ready])
+            del waiting[:ready]
+            left_over = len(waiting)
+        waiting += maker.placed_rows(recording, events)
+    yield map(itemgetter(1), sorted(waiting, key=place))
 
 
-class _DetectionColumns:
-    """Makes the cells of detections.csv, which may have a million rows.
+class _DetectionRows:
+    """Makes the rows of detections.csv, which may have a million. A value's cell is made once."""
 
-    A value's cell is made only once. Working by columns takes half as long as working by rows.
-    """
+    OWN = (
+        *("id", "public_id", "start_time", "offset_s", "duration_s", "score", "low_hz", "high_hz"),
+        *("calls", "peak_hz", "name_score", "clip"),
+    )
+    COMMON = (
+        *("label", "final_label", "channel", "night", "model", "added", "verdict", "reviewer"),
+        *("note", "revision"),
+    )
+    """Most events of a recording share these values, so their cells are made together."""
 
     def __init__(self, store: Store, make_cell: Callable[[Any], Any]) -> None:
         self._store, self._any_suggested = store, has_suggestions(store)
-        self._group_of = _remembering(read_groups(store).of)
-        self._cell = _remembering(make_cell)
-        self._real = _remembering(make_cell)  # Kept apart, as 1.0 would be taken for 1.
+        self._group_of = _Memo(read_groups(store).of)
+        self._cell = _Memo(make_cell)
+        self._real = _Memo(make_cell)  # Kept apart, as 1.0 would be taken for 1.
+        self._common = _Memo(self._group_and_common_cells)
 
-    def placed_rows(self, listed: Listed) -> Iterator[tuple[tuple[str, ...], tuple[Any, ...]]]:
-        """Return each event's row, after the key by which the rows are sorted."""
-        cell, real, empty = self._cell, self._real, self._cell(None)
-        recordings, counts = [each for each, _ in listed], [len(events) for _, events in listed]
-        events = list(chain.from_iterable(events for _, events in listed))
-        own = dict(zip(ListedEvent._fields, zip(*events, strict=True), strict=True))
+    def placed_rows(
+        self, recording: ListedRecording, events: list[tuple[Any, ...]]
+    ) -> list[_PlacedRow]:
+        """Return the cells of `DETECTION_COLUMNS` for each event, after the key that sorts them."""
+        cell, real, common = self._cell, self._real, self._common
+        file, site, path = cell[recording.file], cell[recording.site], cell[recording.path]
+        recorder, doubtful_clock = cell[recording.recorder], cell[recording.doubtful_clock]
+        latitude, longitude = real[recording.latitude], real[recording.longitude]
+        suggested, rows = self._suggestions(recording), list[_PlacedRow]()
+        for (
+            row_id, event_id, start_time, offset_s, duration_s, score, low_hz, high_hz,
+            calls, peak_hz, name_score, clip, as_json,
+        ) in events:  # fmt: skip
+            (
+                group, label, final_label, channel, night, model, added, verdict, reviewer,
+                note, revision,
+            ) = common[as_json]  # fmt: skip
+            place = recording.site, start_time or "", recording.file, recording.fingerprint
+            cells = (
+                file, channel, site, recorder, start_time or cell[None], night,
+                real[offset_s], real[duration_s], label, real[score], real[low_hz], real[high_hz],
+                verdict, model, final_label, doubtful_clock, cell[clip], path,
+                event_id, group, latitude, longitude, cell[calls], real[peak_hz],
+                reviewer, note, added, revision, real[name_score], suggested.get(row_id, ""),
+            )  # fmt: skip
+            rows.append((place, cells))
+        return rows
 
-        def repeated(values: Iterable[Any]) -> Iterator[Any]:
-            """Repeat each recording's value for each of its events."""
-            return chain.from_iterable(map(repeat, values, counts))
+    def _group_and_common_cells(self, as_json: str) -> tuple[Any, ...]:
+        label, final_label, *_ = values = json.loads(as_json)
+        return tuple(self._cell[each] for each in [self._group_of[final_label or label], *values])
 
-        names = [event.final_label or event.label for event in events]
-        cells: dict[str, Iterable[Any]] = {
-            **{x: repeated(map(cell, map(attrgetter(x), recordings))) for x in _OF_RECORDING},
-            **{x: repeated(map(real, map(attrgetter(x), recordings))) for x in _POSITION},
-            **{x: map(real if x in _REAL else cell, own[x]) for x in own},
-            "start_time": [time or empty for time in own["start_time"]],
-            "event_id": own["public_id"],
-            "group": map(cell, map(self._group_of, names)),
-            "suggestions": map(cell, self._suggestions(listed)),
-        }
-        places = zip(
-            repeated(each.site for each in recordings),
-            [time or "" for time in own["start_time"]],
-            repeated(each.file for each in recordings),
-            repeated(each.fingerprint for each in recordings),
-            strict=True,
-        )
-        rows = zip(*(cells[column] for column in DETECTION_COLUMNS), strict=True)
-        return zip(places, rows, strict=True)
-
-    def _suggestions(self, listed: Listed) -> list[str]:
-        if not self._any_suggested:
-            return [""] * sum(len(events) for _, events in listed)
-        texts = []
-        for recording, events in listed:
-            suggested = suggestions_in(self._store, recording.id)
-            texts += ["; ".join(map(str, suggested.get(event.id, ()))) for event in events]
-        return texts
+    def _suggestions(self, recording: ListedRecording) -> dict[int, Any]:
+        found = suggestions_in(self._store, recording.id) if self._any_suggested else {}
+        return {row_id: self._cell["; ".join(map(str, x))] for row_id, x in found.items()}
 
 
 def _recording_rows(store: Store) -> Iterator[dict[str, Any]]:

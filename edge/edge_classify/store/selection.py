@@ -1,7 +1,7 @@
 """Which events and recordings a person has asked for, and the queries that list them."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, NamedTuple, Self
@@ -41,7 +41,6 @@ SET_ASIDE = "state = 'set aside' AND id IN (SELECT event_id FROM namings WHERE f
 _SUGGESTED = f"EXISTS (SELECT 1 FROM event_suggestions WHERE event_id = id AND name {among()})"
 _IN_ORDER_OF_TABLES = "ORDER BY site, start_time, file, fingerprint"
 _IN_ORDER_OF_TIME = "ORDER BY site, recorder, julianday(start_time), file"
-_LISTED_AT_A_TIME = 250
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,35 +134,19 @@ class Selection:
         ]
 
 
-class ListedEvent(NamedTuple):
-    """The columns of detections.csv that differ within a recording, and no others."""
+class ListedRecording(NamedTuple):
+    """What detections.csv needs of a recording."""
 
     id: int
-    public_id: str
-    channel: int
+    fingerprint: str
+    file: str
+    path: str | None
+    site: str
+    recorder: str
     start_time: str | None
-    night: str | None
-    """None if the clock is doubtful."""
-    offset_s: float
-    duration_s: float
-    score: float
-    low_hz: float
-    high_hz: float
-    calls: int | None
-    peak_hz: float | None
-    model: str
-    added: bool
-    label: str
-    name_score: float | None
-    verdict: str | None
-    final_label: str | None
-    reviewer: str | None
-    note: str | None
-    revision: str | None
-    clip: str | None
-
-
-Listed = list[tuple[RecordingRow, list[ListedEvent]]]
+    doubtful_clock: bool
+    latitude: float | None
+    longitude: float | None
 
 
 class ListedCopy(NamedTuple):
@@ -200,12 +183,15 @@ def find_recording_row(store: Store, recording_id: int) -> RecordingRow:
 
 def ids_by_public_id(store: Store, wanted: set[str], digits: int = 36) -> dict[str, int]:
     """Find events by the last `digits` of their ids. Of several analyses, prefer the current."""
+    # SQLite takes twice as long to look each of a million ids up in a long list.
+    every = store.tuples("SELECT public_id, id FROM events")
+    found = [event_id for public_id, event_id in every if public_id[-digits:] in wanted]
     query = f"""
-        SELECT substr(public_id, -?1), e.id FROM events AS e
+        SELECT substr(public_id, -?), e.id FROM events AS e
         CROSS JOIN analyses AS a ON a.id = analysis_id
-        WHERE substr(public_id, -?1) {among("?2")} ORDER BY is_current, e.id
+        WHERE e.id {among()} ORDER BY is_current, e.id
     """
-    return dict(store.db.execute(query, [digits, json.dumps(list(wanted))]))
+    return dict(store.tuples(query, [digits, json.dumps(found)]))
 
 
 def find_events(store: Store, event_ids: Iterable[int]) -> dict[int, EventRow]:
@@ -262,24 +248,22 @@ def selected_events(store: Store, selection: Selection) -> Iterator[EventRow]:
         yield from events
 
 
-def listed_events(store: Store, selection: Selection) -> Iterator[Listed]:
-    """Yield some recordings at a time, in the order of recordings.csv, with their events."""
+def listed_events(
+    store: Store, selection: Selection, own: Sequence[str], common: Sequence[str]
+) -> Iterator[tuple[ListedRecording, list[tuple[Any, ...]]]]:
+    """Yield each recording that holds a selected event, in the order of recordings.csv.
+
+    There may be a million events, so each is a plain tuple: its `own` columns of `event_states`,
+    and then one JSON list of the `common` ones. A doubtful clock gives no night.
+    """
     rest, values = _in_one_recording(selection)
-    columns = (TRUSTED_NIGHT if x == "night" else x for x in ListedEvent._fields)
-    query = f"SELECT {', '.join(columns)} {rest}"
+    packed = ", ".join(TRUSTED_NIGHT if column == "night" else column for column in common)
+    query = f"SELECT {', '.join(own)}, json_array({packed}) {rest}"
     condition, of_recordings = selection.where_recording()
     recordings = f"FROM current_recordings WHERE {condition} {_IN_ORDER_OF_TABLES}"
-    listed: Listed = []
-    count = 0
-    for recording in store.select(RecordingRow, recordings, of_recordings):
-        if events := list(store.records(ListedEvent, query, [recording.id, *values])):
-            listed.append((recording, events))
-            count += len(events)
-        if count >= _LISTED_AT_A_TIME:
-            yield listed
-            listed, count = [], 0
-    if listed:
-        yield listed
+    for recording in store.select(ListedRecording, recordings, of_recordings):
+        if events := store.tuples(query, [recording.id, *values]).fetchall():
+            yield recording, events
 
 
 def has_events(store: Store, selection: Selection) -> bool:

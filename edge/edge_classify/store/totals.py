@@ -167,8 +167,8 @@ def tallies(store: Store, selection: Selection) -> Sequence[Tally]:
     least += [least_score(each.score) for each in accepted_scores(store).values()]
     tests = [f">= {score}" for score in {*least, selection.min_score} if score]
     tests += [f"> {selection.max_score}"] * (selection.max_score is not None)
-    ranks = (" + ".join(["0.0", *(f"({x}.score {test})" for test in tests)]) for x in "en")
-    return list(_tallies(store, selection, *_stand_ins(selection, "a.id", *ranks)))
+    rank, name_rank = (" + ".join(["0.0", *(f"({x}.score {t})" for t in tests)]) for x in "en")
+    return list(_tallies(store, selection, *_stand_ins(selection, ["a.id", rank], name_rank)))
 
 
 def tallies_of(
@@ -190,12 +190,15 @@ def _tallies(
     return store.records(Tally, query, [*their_values, *kind_values, *values])
 
 
-def _stand_ins(selection: Selection, *shared: str) -> tuple[str, list[Any]]:
+def _stand_ins(
+    selection: Selection, shared: Sequence[str], name_rank: str, analyses: str = "TRUE"
+) -> tuple[str, list[Any]]:
     """Return a query for the best of each set of like events, and for how many it stands.
 
     It takes half the time to put only these through `event_states`. They are alike in all that the
-    view reads of an event, but for its analysis and its scores: `shared` says how alike those are.
-    An event stands for itself if it has a verdict or a suggestion, or lies in a later night.
+    view reads of an event, but for its analysis and its scores: `shared` says how alike those are,
+    and `name_rank` how alike the scores of their learned names. An event stands for itself if it
+    has a verdict or a suggestion, or lies in a later night.
     """
     condition, values = selection.where_recording()
     suggested = (
@@ -205,13 +208,17 @@ def _stand_ins(selection: Selection, *shared: str) -> tuple[str, list[Any]]:
         "e.offset_s >= next_night_s OR e.id IN (SELECT event_id FROM event_verdicts)"
         f" OR a.recording_id IN ({suggested})"
     )
+    # Sorting is most of the cost, and grows with the number of keys. So these make one key.
+    naming = f"json_array(n.naming_model_id, species, false_alarm, {name_rank})"
     query = f"""
         SELECT e.id, count(*), max(e.score)
         FROM analyses AS a CROSS JOIN placements USING (recording_id)
         CROSS JOIN events AS e ON analysis_id = a.id
         LEFT JOIN namings AS n ON n.event_id = e.id AND n.naming_model_id = a.naming_model_id
         WHERE a.recording_id IN (SELECT id FROM current_recordings WHERE {condition})
-        GROUP BY {", ".join(shared)}, label, faint, species, false_alarm, iif({apart}, e.id, 0)
+        AND {analyses}
+        GROUP BY {", ".join(shared)}, label, faint,
+                 CASE WHEN {apart} THEN e.id WHEN n.event_id THEN {naming} END
     """
     return query, values
 
@@ -266,9 +273,9 @@ def score_tallies(store: Store, selection: Selection) -> Iterator[ScoreTally]:
     if selection.labels:
         listed = f"IN ({', '.join('?' * len(selection.labels))})"
         condition += f" AND (label {listed} OR detected_as {listed} OR false_alarm)"
-    shared = ["e.score", "n.score", "method_id", "a.naming_model_id", "is_current"]
+    shared = ["e.score", "method_id"]
     shared += ["night", "doubtful_clock"] * bool(selection.first_night or selection.last_night)
-    stand_ins, their_values = _stand_ins(selection, *shared)
+    stand_ins, their_values = _stand_ins(selection, shared, "quote(n.score)", "is_current")
     query = f"""
         {_WITH_STAND_INS.format(stand_ins)}
         SELECT found_by, detected_as, score, model, label, {_NAME_SCORE}, false_alarm, verdict,
