@@ -96,7 +96,8 @@ def test_a_waiting_alert_outlasts_a_change_to_the_list_or_its_address(tmp_path, 
     replay.settings = replay.settings.model_copy(update={"alerts": alerts})
     replay.at(5.5, lambda: wait_for(lambda: mail.accepted, "the alert")).run(1)
     assert [each["Subject"] for each in mail.accepted] == ["<b>North</b>: bat"]
-    assert (read_status(tmp_path).backlog, read_status(tmp_path).set_aside) == (0, 1)
+    as_json = read_status(tmp_path).model_dump(mode="json")  # Its keys are released.
+    assert (as_json["backlog"], as_json["set_aside"], len(as_json["latest_set_aside"])) == (0, 1, 1)
 
 
 def test_ntfy_takes_a_message(http):
