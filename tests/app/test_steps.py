@@ -15,7 +15,11 @@ from edge_classify.app.cards import plugged_in_cards, typed_folder
 from edge_classify.app.server import create_app
 from edge_classify.app.species_work import take_back_import
 from edge_classify.app.workspace import Workspace
-from edge_classify.batch.results_folder import refuse_the_card
+from edge_classify.batch.results_folder import (
+    apply_deployments,
+    exclude_recordings,
+    refuse_the_card,
+)
 from edge_classify.detect.naming import Naming
 from edge_classify.errors import UserError
 from edge_classify.export.formats import export
@@ -125,6 +129,25 @@ def test_a_disk_laid_out_by_a_recorder_is_offered_and_never_written_to(
             refuse_the_card(card / "survey", list(card.iterdir()))
     with pytest.raises(UserError, match="whole path"):
         typed_folder("my card")
+
+
+def test_undated_recordings_are_not_counted_as_a_night_to_check(client, store):
+    record(store, [call("small_mammal")])
+    record(store, [call("small_mammal")], site="pond", clock_time=None)
+    waiting = "1 night and the undated recordings of 1 site"
+    assert f"{waiting} to check" in str(client.get("/steps").json)
+    answer = client.get("/workload").json
+    assert answer["words"] == f"{waiting} to check, in 2 decisions"
+    assert answer["workload"]["what_waits"] == waiting
+
+
+def test_a_row_whose_recordings_were_excluded_is_not_said_to_have_none(client, store, tmp_path):
+    record(store, recorder="A")
+    sheet = "site,recorder,start,end\nhedge,A,2024-09-03,2024-09-03\nhedge,A,2024-10-03,2024-10-03"
+    apply_deployments(store.folder, save(tmp_path / "sheet.csv", sheet))
+    exclude_recordings(store.folder, None, "hedge", restore=False)
+    holds = re.findall('<td class="holds">([^<]+)', client.get("/sites").text)
+    assert holds == ["Recordings excluded", "No recordings"]
 
 
 def test_the_demo_has_its_own_folder_and_takes_no_real_card(client, workspace, store, tmp_path):

@@ -107,7 +107,29 @@ def test_a_late_start_and_a_site_with_no_recordings_are_not_lost_from_view(store
     marks = {row["site"]: row["2024-09-03"] for row in history}
     assert marks == {"fen": "NA", "hedge": "0", "pond": "0"}
     run("exclude", "1", "--out", store.folder)
-    assert "pond No result: no recordings" in words(report(store))
+    text = words(report(store))
+    assert_in_order(text, "fen No result: no recordings", "pond No result: recordings excluded")
+
+
+def test_a_site_whose_recordings_were_all_excluded_is_not_said_to_have_none(store, tmp_path):
+    record(store, [], DUSK, recorder="A", seconds=0.2)
+    record(store, [], site="pond", recorder="B", seconds=0.2, clock_time=None)
+    record(store, [], site="wood", recorder="C", seconds=0.2)
+    rows = "hedge,A,2024-09-03,2024-09-03", "hedge,A,2024-10-03,2024-10-03", "pond,B,,"
+    apply(store, "site,recorder,start,end", *rows)
+    for folder in "01":
+        run("exclude", folder, "--out", store.folder)
+    assert_in_order(
+        words(report(store)),
+        "3 September 2024 listened on 0 of 1 night No result recordings excluded",
+        "3 October 2024 listened on 0 of 1 night No result no recordings",
+        "pond No result: recordings excluded",
+    )
+    run("report", "--out", store.folder, "--site", "pond", "--to", page := tmp_path / "pond.html")
+    assert "A person excluded the recordings from these sites" in page.read_text(encoding="utf-8")
+    assert [note.text for note in survey_notes(store) if note.site == "pond"] == [
+        "A person excluded undated recordings. They do not count."
+    ]
 
 
 def test_a_triggered_recorder_with_no_log_is_not_said_to_have_stopped(store):

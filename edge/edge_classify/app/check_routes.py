@@ -83,7 +83,8 @@ def workload() -> Json:
     with results() as store, kept(Checklist).latest(store) as count:
         selection, nights = asked.selection.checked(store), count.nights
         left = Workload.of(nights.waiting(selection))
-        answer = {"workload": left._asdict(), "counting": not count.is_current(store)}
+        workload = left._asdict() | {"what_waits": left.what_waits.capitalize()}
+        answer = {"workload": workload, "counting": not count.is_current(store)}
         answer["words"] = _in_brief(left) if count.is_whole else "Counting the nights…"
         if asked.event is None:
             return answer
@@ -117,7 +118,7 @@ def _in_brief(left: Workload) -> str:
     decisions = counted(left.most_decisions, "decision")
     if left.fewest_decisions < left.most_decisions:
         decisions = f"{left.fewest_decisions:,} to {decisions}"
-    return f"{counted(left.nights, 'night')} to check, in {decisions}"
+    return f"{left.what_waits.capitalize()} to check, in {decisions}"
 
 
 def _rows(shown: OutcomeMap) -> dict[str, list[tuple[int, date | None, Cell]]]:

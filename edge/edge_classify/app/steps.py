@@ -146,7 +146,7 @@ def _check_status(workload: Workload | None) -> StepStatus:
     if workload is None:
         return NOT_YET_DUE["check"]
     if workload.nights:
-        return StepStatus("next", f"{counted(workload.nights, 'night')} to check")
+        return StepStatus("next", f"{workload.what_waits.capitalize()} to check")
     return StepStatus("done", "Nothing left to check")
 
 

@@ -188,13 +188,16 @@ def _lost_nights(
     nights: Mapping[date | None, Effort],
     recorders: list[RecorderUse],
     usual_end: Callable[[date], date],
-    excluded: Sequence[tuple[str, date]],
+    excluded: Sequence[tuple[str, date | None]],
 ) -> Iterator[str]:
     """Say which nights were lost. A wrong clock or an exclusion only makes them seem so."""
     clocks = [clock for clock in work.clocks if clock.may_be_of(site, date.min, date.max)]
     is_whole_period = not (work.selection.first_night or work.selection.last_night)
-    if left_out := {day for _, day in excluded if work.selection.covers(day)}:
-        yield f"A person excluded recordings of {nights_in_words(left_out)}. They do not count."
+    left_out = {day for _, day in excluded if work.selection.covers(day)}
+    if dated := left_out - {None}:
+        yield f"A person excluded recordings of {nights_in_words(dated)}. They do not count."
+    if None in left_out:
+        yield "A person excluded undated recordings. They do not count."
     if not (nights or clocks or excluded or work.visits[site]) and is_whole_period:
         yield "No recordings: the deployment sheet lists this site, but none fits it."
     for visit in work.visits[site]:
@@ -205,7 +208,7 @@ def _lost_nights(
             periods or {Deployment(): (visit.first_night, visit.last_night)}
         ).items():
             heard = _nights_heard(row.recorder, nights, recorders)
-            heard |= {day for name, day in excluded if _may_be_one(name, row.recorder)}
+            heard |= {day for name, day in excluded if day and _may_be_one(name, row.recorder)}
             names = {use.recorder for use in recorders} - {""}
             name = row.recorder or (names.pop() if len(names) == 1 else "")
             within = sorted(night for night in heard if period[0] <= night <= period[1])
@@ -220,7 +223,7 @@ def _lost_nights(
                     "only what sets it off, and left no log of when it was armed, so it may or may "
                     f"not have been listening. {_NOT_SURVEYED}"
                 )
-        ran_on = any(DAY <= day - visit.last_night <= LONGEST_PAUSE for _, day in excluded)
+        ran_on = any(DAY <= day - visit.last_night <= LONGEST_PAUSE for _, day in excluded if day)
         if not (wrong or ran_on or any(row.end for row in periods)):
             yield from _stopped_before_others(visit, usual_end(visit.first_night))
 

@@ -87,6 +87,7 @@ class VisitResults:
     clocks: list[WrongClock]
     """The wrong clocks whose recordings probably belong to this visit."""
     outcomes: dict[str, VisitOutcome]
+    has_excluded: bool = False
 
     @cached_property
     def totals(self) -> dict[str, Total]:
@@ -134,6 +135,7 @@ class SiteResults:
     visits: list[VisitResults]
     clocks: list[WrongClock]
     outcomes: dict[str, VisitOutcome]
+    has_excluded: bool
 
     @cached_property
     def totals(self) -> dict[str, Total]:
@@ -163,14 +165,17 @@ def site_results(outcomes: VisitOutcomes, names: Iterable[str]) -> list[SiteResu
                 day: night for day, night in known.items() if day and first <= day <= last
             }
             of_visit = {label: outcomes.of_visit(visit, label) for label in labels}
-            parts.append(
-                VisitResults(visit, labels, nights, outcomes.clocks_of(site, visit), of_visit)
+            clocks, has_excluded = (
+                outcomes.clocks_of(site, visit),
+                outcomes.has_excluded(site, visit),
             )
+            parts.append(VisitResults(visit, labels, nights, clocks, of_visit, has_excluded))
         if None in known:
             of_undated = {label: outcomes.of_undated(site, label) for label in labels}
             parts.append(VisitResults(None, labels, {None: known[None]}, [], of_undated))
         of_site = {label: outcomes.of_site(site, label) for label in labels}
-        sites.append(SiteResults(site, labels, parts, outcomes.clocks_of(site), of_site))
+        clocks, has_excluded = outcomes.clocks_of(site), outcomes.has_excluded(site)
+        sites.append(SiteResults(site, labels, parts, clocks, of_site, has_excluded))
     return sites
 
 

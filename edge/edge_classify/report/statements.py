@@ -154,6 +154,8 @@ def how_it_was_recorded(
     sites: Sequence[SiteResults], recordings: RecordingTotals, daytime: bool
 ) -> str:
     if not (uses := recordings.at_sites):
+        if any(site.has_excluded for site in sites):
+            return "A person excluded the recordings from these sites and nights."
         return "There are no recordings from these sites and nights."
     parts = [results for site in sites for results in site.dated]
     days = [day for each in parts for day, night in each.nights.items() if day and night.listened_s]

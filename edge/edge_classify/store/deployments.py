@@ -323,15 +323,18 @@ def count_excluded(store: Store) -> int:
     return int(store.db.execute(query).fetchone()[0])
 
 
-def excluded_nights(store: Store) -> dict[str, list[tuple[str, date]]]:
-    """Return, for each site, each recorder and night of which something was excluded."""
+def excluded_nights(store: Store) -> dict[str, list[tuple[str, date | None]]]:
+    """Return, for each site, each recorder and night of which something was excluded.
+
+    An undated recording, or one with a doubtful clock, has no night.
+    """
     query = (
-        "SELECT DISTINCT site, recorder, night FROM placements AS p JOIN recordings"
-        " ON id = recording_id WHERE excluded AND night IS NOT NULL AND NOT p.doubtful_clock"
+        "SELECT DISTINCT site, recorder, iif(p.doubtful_clock, NULL, night)"
+        " FROM placements AS p JOIN recordings ON id = recording_id WHERE excluded"
     )
     found = defaultdict(list)
     for site, recorder, night in store.db.execute(query):
-        found[site].append((recorder, date.fromisoformat(night)))
+        found[site].append((recorder, date.fromisoformat(night) if night else None))
     return dict(found)
 
 
@@ -365,7 +368,7 @@ def clock_readings(store: Store) -> Iterator[ClockReading]:
         yield ClockReading._make([*row[:9], position_of(*row[9:11]), *times])
 
 
-def recorder_nights(store: Store) -> Iterator[RecorderNight]:
+def recorder_nights(store: Store, *, excluded: bool = False) -> Iterator[RecorderNight]:
     """Yield the nights on which cards hold files or armed time, recorder by recorder in order."""
     rows = store.db.execute(
         """
@@ -374,10 +377,11 @@ def recorder_nights(store: Store) -> Iterator[RecorderNight]:
                round(avg(p.longitude), 6), min(site_time), max(site_time)
         FROM recordings AS r JOIN placements AS p ON p.recording_id = r.id
         WHERE (source = 'armed' OR source = 'file' AND (sample_rate OR site_time IS NOT NULL))
-          AND NOT excluded
+          AND excluded = ?
         GROUP BY source_name, night, site, timezone, clock_offset_s
         ORDER BY source_name, min(site_time)
-        """
+        """,
+        [excluded],
     )
     for row in rows:
         yield RecorderNight._make([*row[:8], position_of(*row[8:10]), *map(parse_time, row[10:])])

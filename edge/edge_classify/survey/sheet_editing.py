@@ -44,6 +44,7 @@ class TableRow:
     is_saved: bool
     nights: list[RecorderNight] = field(default_factory=list)
     """The recordings that it holds."""
+    has_excluded: bool = False
 
     @property
     def recordings(self) -> int:
@@ -69,6 +70,9 @@ def table_rows(store: Store) -> list[TableRow]:
     by_site = defaultdict(list)
     for row in saved:
         by_site[name_key(row.deployment.site or "")].append(row)
+    for night in recorder_nights(store, excluded=True):
+        for row in by_site[name_key(night.site)]:
+            row.has_excluded |= row.holds(night)
     offered: list[TableRow] = []
     for _, group in groupby(recorder_nights(store), lambda night: night.source_name):
         nights = list(group)

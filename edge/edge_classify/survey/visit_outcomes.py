@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from edge_classify.store.connection import Store
-from edge_classify.store.deployments import planned_deployments
+from edge_classify.store.deployments import excluded_nights, planned_deployments
 from edge_classify.survey.effort import SiteNight
 from edge_classify.survey.outcomes import Cell, EventCounts, Outcome, Survey
 from edge_classify.survey.visits import Visit, rows_by_site, site_visits
@@ -48,6 +48,7 @@ class VisitOutcomes:
         self._period = selection.first_night or date.min, selection.last_night or date.max
         self.planned = rows_by_site(planned := planned_deployments(store))
         self.visits = site_visits(planned, self._nights, selection)
+        self._excluded = excluded_nights(store)
         self.clocks = [
             clock
             for clock in wrong_clocks(store)
@@ -58,6 +59,13 @@ class VisitOutcomes:
         """List the wrong clocks whose recordings may belong to a site, or to one visit to it."""
         period = (visit.first_night, visit.last_night) if visit else self._period
         return [clock for clock in self.clocks if clock.may_be_of(site, *period)]
+
+    def has_excluded(self, site: str, visit: Visit | None = None) -> bool:
+        """Tell whether a person excluded recordings of a site, or of one visit to it."""
+        nights = {night for _, night in self._excluded.get(site, [])}
+        if visit:
+            return not nights.isdisjoint(visit.nights)
+        return any(map(self.survey.selection.covers, nights))
 
     def of_visit(self, visit: Visit, label: str) -> VisitOutcome:
         return self._outcome(visit.site, visit.nights, label, self._held_back(visit.site, visit))

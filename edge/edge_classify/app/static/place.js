@@ -160,14 +160,14 @@ async function endOfEvents() {
 
 async function endOfNights() {
   const { filters } = place.queue;
-  const [{ nights, most_decisions, to_look_at_again }] = await Promise.all([showWorkload(filters), showMap(filters)]);
+  const [{ nights, undated, what_waits, most_decisions, to_look_at_again }] = await Promise.all([showWorkload(filters), showMap(filters)]);
   const isNarrowed = ["label", "site", "first_night", "last_night"].some((name) => filters[name]);
   const skipped = most_decisions - to_look_at_again;
   const words = [
     skipped && `Events with no verdict yet: ${skipped.toLocaleString()}.`,
     to_look_at_again && `Events marked unsure, or named only as a group: ${to_look_at_again.toLocaleString()}.`,
   ];
-  const waiting = nights === 1 ? "1 night still waits" : `${nights.toLocaleString()} nights still wait`;
+  const waiting = `${what_waits} still ${nights === 1 && !undated ? "waits" : "wait"}`;
   return {
     title: `${nights ? waiting : "Nothing left to check"}${isNarrowed ? " within these filters" : ""}.`,
     words: words.filter(Boolean).join(" "),
