@@ -35,7 +35,7 @@ from edge_classify.store.survey_settings import (
     thresholds_of_last_run,
 )
 from edge_classify.survey.checking import outcome_notes
-from edge_classify.survey.outcomes import Survey
+from edge_classify.survey.outcomes import shared_survey
 from edge_classify.survey.placing import Correction, Placer, StatedPlace
 from edge_classify.survey.sheet import read_sheet
 from edge_classify.wording import hint
@@ -88,7 +88,7 @@ def classify(
                     f"Kept from before: {listed}." + hint(" To change: edge-classify thresholds")
                 )
             is_news = store.count_changes() != changes_before
-            nights = outcome_notes(Survey(store, Selection())) if is_news else []
+            nights = outcome_notes(shared_survey(store, Selection())) if is_news else []
             return summarise(store, run.files, model, inventory, progress, notes, nights)
     except KeyboardInterrupt:
         raise UserError(

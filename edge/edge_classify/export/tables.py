@@ -74,7 +74,7 @@ _DISAGREEMENT_COLUMNS = (
     *("standing", "standing_by", "standing_at", "overruled", "overruled_by", "overruled_at"),
 )
 
-_PlacedRow = tuple[tuple[str, ...], tuple[Any, ...]]
+_PlacedRow = tuple[tuple[str, str, tuple[str, str]], tuple[Any, ...]]
 
 
 def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
@@ -167,7 +167,7 @@ def _detection_rows(
     for recording, events in listed_events(store, selection, maker.OWN, maker.COMMON):
         if len(waiting) >= 2 * left_over:  # Or a long recording's rows would be sorted many times.
             waiting.sort(key=place)
-            start = (recording.start_time or "")[:19], recording.file, recording.fingerprint
+            start = (recording.start_time or "")[:19], (recording.file, recording.fingerprint)
             ready = bisect_left(waiting, (recording.site, *start), key=place)
             yield map(itemgetter(1), waiting[:ready])
             del waiting[:ready]
@@ -204,6 +204,7 @@ class _DetectionRows:
         file, site, path = cell[recording.file], cell[recording.site], cell[recording.path]
         recorder, doubtful_clock = cell[recording.recorder], cell[recording.doubtful_clock]
         latitude, longitude = real[recording.latitude], real[recording.longitude]
+        in_site, in_file = recording.site, (recording.file, recording.fingerprint)
         suggested, rows = self._suggestions(recording), list[_PlacedRow]()
         for (
             row_id, event_id, start_time, offset_s, duration_s, score, low_hz, high_hz,
@@ -213,7 +214,6 @@ class _DetectionRows:
                 group, label, final_label, channel, night, model, added, verdict, reviewer,
                 note, revision,
             ) = common[as_json]  # fmt: skip
-            place = recording.site, start_time or "", recording.file, recording.fingerprint
             cells = (
                 file, channel, site, recorder, start_time or cell[None], night,
                 real[offset_s], real[duration_s], label, real[score], real[low_hz], real[high_hz],
@@ -221,7 +221,7 @@ class _DetectionRows:
                 event_id, group, latitude, longitude, cell[calls], real[peak_hz],
                 reviewer, note, added, revision, real[name_score], suggested.get(row_id, ""),
             )  # fmt: skip
-            rows.append((place, cells))
+            rows.append(((in_site, start_time or "", in_file), cells))
         return rows
 
     def _group_and_common_cells(self, as_json: str) -> tuple[Any, ...]:

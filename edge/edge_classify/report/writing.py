@@ -42,7 +42,13 @@ from edge_classify.store.totals import HourlyCounter, checks_by_reviewer, score_
 from edge_classify.store.verdicts import describe_disagreements, disagreements
 from edge_classify.survey.checking import Workload, unfound_notes, waiting_nights
 from edge_classify.survey.effort import describe_least_effort
-from edge_classify.survey.outcomes import EventCounts, Survey, recordings_at_no_site, table_sites
+from edge_classify.survey.outcomes import (
+    EventCounts,
+    Survey,
+    recordings_at_no_site,
+    shared_survey,
+    table_sites,
+)
 from edge_classify.survey.precision import DEFAULT_TARGET, label_precisions
 from edge_classify.survey.thresholds import acceptances
 from edge_classify.survey.visit_outcomes import VisitOutcomes
@@ -79,22 +85,22 @@ def write_report(
     selection = (selection or Selection()).checked(store)
     notes: list[str] = []
     with writing(store, path, "report", notes) as file, store.snapshot():
-        report = _Report(store, selection, least_effort_s)
+        report = _Report(store, Survey(store, selection, least_effort_s))
         file.write(report.html(precision))
     return [*report.to_settle(), *notes, hint(f"Wrote {path}")]
 
 
 def render_report(store: Store) -> str:
-    return _Report(store, Selection(), None).html(DEFAULT_TARGET)
+    return _Report(store, shared_survey(store, Selection())).html(DEFAULT_TARGET)
 
 
 class _Report:
     """All that a report is made from. Make it and use it within one snapshot of the store."""
 
-    def __init__(self, store: Store, selection: Selection, least_effort_s: float | None) -> None:
-        self._store, self._selection = store, selection
+    def __init__(self, store: Store, survey: Survey) -> None:
+        self._store, self._survey = store, survey
+        self._selection = selection = survey.selection
         self._examples = BestEvents(tallies(store, selection))
-        self._survey = survey = Survey(store, selection, least_effort_s)
         outcomes = VisitOutcomes(store, survey)
         planned, visits, self._clocks = outcomes.planned, outcomes.visits, outcomes.clocks
         names = {*table_sites(store, selection, survey), *selection.sites}

@@ -17,7 +17,7 @@ from typing import NamedTuple, Self
 from edge_classify.errors import UserError
 from edge_classify.names import SMALL_MAMMAL, label_key, parse_name
 from edge_classify.store.analyses import analyses_of
-from edge_classify.store.connection import Store
+from edge_classify.store.connection import Store, once_for_each_change
 from edge_classify.store.deployments import planned_deployments
 from edge_classify.store.labels import known_labels, read_groups
 from edge_classify.store.records import NO_SITE
@@ -318,6 +318,12 @@ class Survey:
             may_be_meant = is_of_its_group or group == SMALL_MAMMAL
             return may_be_meant and not parse_name(decided).is_other_sound
         return self._may_be(decided, label)
+
+
+@once_for_each_change
+def shared_survey(store: Store, selection: Selection) -> Survey:
+    """Let a run's summary and its report judge the nights once. Nobody may `recount` this one."""
+    return Survey(store, selection)
 
 
 def unfound_by_night(store: Store, selection: Selection) -> dict[SiteNight, list[UnfoundMammal]]:
