@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import yaml
-from starter_second_look import add_second_look, candidates_of
+from starter_second_look import add_second_look
 from starter_trials import Trials
 
 FOLDS = {
@@ -38,12 +38,10 @@ Groups = list[tuple[list[dict], Path | None]]
 
 
 def fold_model(trials: Trials, number: int) -> Path:
-    """The folds share one search for candidates, and each leaves out those with its own sources."""
+    """The folds share one set of scenes, and each leaves out those with its own sources."""
     model, unseen = trials.scratch / f"fold-{number}.tflite", set(FOLDS[number].split())
     if not model.exists():
-        found = candidates_of(trials.corpus, trials.scratch)
-        others = [each for each in found if unseen.isdisjoint(each.sources)]
-        add_second_look(fold_network(trials, number), others, model)
+        add_second_look(trials.corpus, trials.scratch, fold_network(trials, number), model, unseen)
     return model
 
 

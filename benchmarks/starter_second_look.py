@@ -2,38 +2,39 @@
 
     python benchmarks/starter_second_look.py CORPUS SCRATCH OUT.tflite
 
-This is the last stage of the `starter` recipe. SCRATCH/candidates keeps the measured candidates,
-so that a second run takes a minute: delete that folder after a change to the scenes or measures.
+This is a late stage of the `starter` recipe. SCRATCH/candidates keeps the scenes and the judge's
+checkpoints, so that a run can resume. Delete that folder after a change to the scenes, and its .npz
+files after a change to the judge or its lessons.
 """
 
 import sys
-from functools import cache
+from collections.abc import Set
 from pathlib import Path
 
 from edge_classify.detect.model_file import BUNDLED_MODEL, flatbuffer_in, pack, read_info
 from edge_classify_train.data.loading import load_library
-from edge_classify_train.second_look.candidates import Candidate, Finder, find_candidates
-from edge_classify_train.second_look.fitting import fit_second_look
+from edge_classify_train.second_look.candidates import Finder, find_candidates
+from edge_classify_train.training.judges import fit_second_look
 from edge_classify_train.training.recipe import load_recipe
 
 REHEARSED = Path(__file__).resolve().with_name("starter.rehearsed.tflite")
 RECIPE = load_recipe("starter")
 
 
-@cache
-def candidates_of(corpus: Path, scratch: Path) -> list[Candidate]:
+def add_second_look(
+    corpus: Path, scratch: Path, model: Path, out: Path, unseen: Set[str] = frozenset()
+) -> None:
+    """Write a model with a new second look, which learns from no scene with an `unseen` source."""
     entries = load_library(corpus, RECIPE.label_column).entries  # None of the test set.
     final, unmet = (bytes(flatbuffer_in(x.read_bytes())) for x in (BUNDLED_MODEL, REHEARSED))
-    finder = Finder(entries, final, unmet, seed=0)
-    return find_candidates(finder, RECIPE.second_look.rounds, scratch / "candidates")
-
-
-def add_second_look(model: Path, candidates: list[Candidate], out: Path) -> None:
+    plan, folder = RECIPE.second_look, scratch / "candidates"
+    scenes = find_candidates(Finder(entries, final, unmet, seed=0), plan.rounds, folder)
+    seen = [scene for scene in scenes if unseen.isdisjoint(scene.marks.sources)]
     content = model.read_bytes()
     info = read_info(content, str(model))
-    recipe = info.provenance["recipe"] | {"second_look": RECIPE.second_look.model_dump()}
+    recipe = info.provenance["recipe"] | {"second_look": plan.model_dump()}
     changes = {
-        "second_look": fit_second_look(candidates, RECIPE.second_look, seed=0),
+        "second_look": fit_second_look(seen, plan, 0, folder, name=model.stem),
         "provenance": info.provenance | {"recipe": recipe},
     }
     out.write_bytes(pack(bytes(flatbuffer_in(content)), info.model_copy(update=changes)))
@@ -41,4 +42,4 @@ def add_second_look(model: Path, candidates: list[Candidate], out: Path) -> None
 
 if __name__ == "__main__":
     corpus, scratch, out = map(Path, sys.argv[1:])
-    add_second_look(BUNDLED_MODEL, candidates_of(corpus, scratch), out)
+    add_second_look(corpus, scratch, BUNDLED_MODEL, out)

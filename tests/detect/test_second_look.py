@@ -6,18 +6,13 @@ from functools import cache
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from scipy.special import logit
 
-from edge_classify.detect import context
+from edge_classify.detect.context import FRONT_END, STEPS_PER_DB
 from edge_classify.detect.detector import Detector
-from edge_classify.detect.judge import TREE, Judge
 from edge_classify.detect.model import Model
 from edge_classify.detect.model_file import BUNDLED_MODEL, flatbuffer_in, pack
-from edge_classify.detect.network import ScoredWindow
-from edge_classify.detect.ridges import CELL, FRONT_END
-from edge_classify.detect.second_look import BAT, MAMMAL, Rescorer, SecondLook, mammal_patches
+from edge_classify.detect.network import Network, ScoredWindow
+from edge_classify.detect.second_look import BAT, GROUPS, MAMMAL, Rescorer, SecondLook
 from edge_classify.detect.windows import windows
 from edge_classify.errors import UserError
 from tests.support.sounds import add_bat, add_call, add_mouse, noise
@@ -27,17 +22,33 @@ NETWORK = bytes(flatbuffer_in(BUNDLED_MODEL.read_bytes()))
 bundled = cache(Model.load)
 
 
-def judge(score, measure="bat_far", limit=np.inf, score_above=0.5):
-    """It gives `score`, or `score_above` where a measure is above a limit."""
-    tree = np.zeros(1, TREE)
-    tree["limits"] = limit
-    tree["leaves"] = np.repeat(logit([score, score_above]), 16)
-    return Judge(inputs=[measure], trees=base64.b64encode(tree.tobytes()), bias=0)
+def judge(small_mammal, bat=0.9):
+    """`small_mammal` is a score, or a function of the views."""
+
+    def scores(views):
+        return np.array([[[small_mammal(views) if callable(small_mammal) else small_mammal, bat]]])
+
+    return scores
 
 
-def model_with(look, **changes):
+def look_for(**species):
+    return bundled().info.second_look.model_copy(update={"species": species})
+
+
+def model_with(judge, look=None, **changes):
+    look = look or (look_for() if judge else None)
     info = bundled().info.model_copy(update={"second_look": look, **changes})
-    return Model.from_bytes(pack(NETWORK, info))
+    return replace(Model.from_bytes(pack(NETWORK, info)), judge_network=judge)
+
+
+class Unsure(Network):
+    def __call__(self, picture):
+        return np.minimum(super().__call__(picture), 0.7)
+
+
+def unsure_model_with(judge):
+    """The network is surer of these plain calls than a judge could overrule, so hold it to 0.7."""
+    return replace(model_with(judge), network=Unsure(NETWORK))
 
 
 def found(model, sound, label="small_mammal"):
@@ -53,23 +64,25 @@ def mouse():
 
 def test_an_accepted_call_gets_a_mean_of_both_scores_and_keeps_all_else():
     [plain], _ = found(model_with(None), mouse())
-    [event], faint = found(model_with(SecondLook(small_mammal=judge(0.7))), mouse())
-    assert event.score == pytest.approx(0.75 * 0.7 + 0.25 * plain.score, abs=0.002)
+    [event], faint = found(model_with(judge(0.7)), mouse())
+    assert event.score == pytest.approx(0.4 * 0.7 + 0.6 * plain.score, abs=0.002)
     assert (event, faint) == (replace(plain, score=event.score), [])
 
 
-@pytest.mark.parametrize("score", [0.001, 0.33])
+@pytest.mark.parametrize("score", [0.001, 0.19])
 def test_a_doubted_call_is_kept_as_a_faint_event(score):
-    events, [faint] = found(model_with(SecondLook(small_mammal=judge(score))), mouse())
+    events, [faint] = found(unsure_model_with(judge(score)), mouse())
     assert events == [] and 0.3 <= faint.score < 0.5
     assert (faint.offset_s, faint.duration_s) == pytest.approx((2.6, 0.5), abs=0.012)
 
 
-@pytest.mark.parametrize(("bat_s", "is_seen"), [(0.3, True), (4.3, True), (6.2, False)])
+@pytest.mark.parametrize(("bat_s", "is_seen"), [(0.3, True), (4.3, True), (5.2, False)])
 def test_it_sees_a_bat_two_seconds_before_or_after_a_call(bat_s, is_seen):
-    model = model_with(SecondLook(small_mammal=judge(0.9, "bat_far", 0.5, 0.1)))
+    def unless_a_low_call_shows(views):
+        return 0.01 if 255 * views[2, :, :12, 2].max() > 20 * STEPS_PER_DB else 0.9
+
     sound = add_bat(add_mouse(noise(7), 2.65, 2.85), bat_s, bat_s + 0.6)
-    events, faint = found(model, sound)
+    events, faint = found(unsure_model_with(judge(unless_a_low_call_shows)), sound)
     assert (len(events), len(faint)) == ((0, 1) if is_seen else (1, 0))
 
 
@@ -97,9 +110,7 @@ def test_a_species_keeps_its_own_score_unless_it_is_doubted():
     names = {"labels": ("vole", "b", "c"), "thresholds": {"vole": 0.8}}
 
     def looking(score):
-        network = base64.b64encode(NETWORK)
-        look = SecondLook(small_mammal=judge(score), species={"vole": 0.8}, group_network=network)
-        return found(model_with(look, **names), mouse(), "vole")
+        return found(model_with(judge(score), look_for(vole=0.8), **names), mouse(), "vole")
 
     assert looking(0.6) == found(model_with(None, **names), mouse(), "vole")
     assert len(looking(0.6)[0]) == 1
@@ -108,7 +119,7 @@ def test_a_species_keeps_its_own_score_unless_it_is_doubted():
 
 
 def test_only_a_doubtful_bat_is_judged():
-    model = model_with(SecondLook(small_mammal=judge(0.5), bat=judge(0.01)))
+    model = model_with(judge(0.5, bat=0.01))
     lone = add_call(
         noise(3), 1.2, 0.01, lambda along: 27e3 + 18e3 * np.exp(-4 * along), level=0.0012
     )
@@ -119,49 +130,20 @@ def test_only_a_doubtful_bat_is_judged():
 
 
 @pytest.mark.parametrize(
-    ("look", "changes"),
+    "changes",
     [
-        (SecondLook(small_mammal=judge(0.5, "no_such_measure")), {}),
-        (SecondLook(small_mammal=judge(0.5), species={"bat": 0.5}), {}),
-        (
-            SecondLook(small_mammal=judge(0.5)),
-            {"front_end": FRONT_END.model_copy(update={"range_db": 80})},
-        ),
+        {"look": SecondLook(network=base64.b64encode(NETWORK))},
+        {"front_end": FRONT_END.model_copy(update={"range_db": 80})},
     ],
 )
-def test_a_second_look_that_does_not_fit_its_model_is_refused(look, changes):
+def test_a_second_look_that_does_not_fit_its_model_is_refused(changes):
     with pytest.raises(UserError, match="second look does not fit"):
-        model_with(look, **changes)
+        model_with(judge(0.5), **changes)
 
 
-@settings(max_examples=25)
-@given(st.floats(0.007, 1.6), st.floats(0, 1), st.floats(1e3, 124e3), st.integers(0, 7))
-def test_every_measure_is_a_number_wherever_a_call_lies(seconds, place, pitch_hz, row):
-    sound = add_call(noise(seconds), place * (seconds - 0.005), 0.3, pitch_hz)
-    network = bundled().network
-    around = [ScoredWindow.of(each, network) for each in windows(sound, RATE, FRONT_END)]
-    last = around[-1]
-    for time in 0, (last.window.columns - 1) // CELL:
-        assert np.isfinite(list(context.Context(last, around).measure((time, row)).values())).all()
-
-
-def weight_of_judge(sound):
-    """Two judges that differ by 0.4 move an event's score by 0.4 times their weight."""
-    [low], [high] = (
-        found(model_with(SecondLook(small_mammal=judge(score))), sound)[0] for score in (0.5, 0.9)
-    )
-    return (high.score - low.score) / 0.4
-
-
-def test_the_second_look_counts_for_more_as_more_is_recorded_around_a_call():
-    clips = [add_mouse(noise(seconds), 0.01, 0.08) for seconds in (0.09, 0.3, 0.45, 0.7)]
-    assert list(map(weight_of_judge, clips)) == pytest.approx([0.41, 0.49, 0.6, 0.75], abs=0.01)
-
-
-def test_time_that_a_trigger_skipped_does_not_count_as_heard():
-    triggered = np.zeros(4 * RATE, np.float32)
-    triggered[2 * RATE :][: RATE // 10] = add_mouse(noise(0.1), 0.01, 0.08)
-    assert weight_of_judge(triggered) == pytest.approx(0.41, abs=0.015)
+def test_a_damaged_judge_is_refused():
+    with pytest.raises(UserError, match="does not run"):
+        model_with(None, SecondLook(network=base64.b64encode(b"no network")))
 
 
 @pytest.mark.parametrize("accepts_high", [True, False])
@@ -169,8 +151,8 @@ def test_each_sound_in_a_window_gets_its_own_verdict(accepts_high):
     sound = noise(3)
     for at_s, pitch_hz in (1.1, 36e3), (1.35, 84e3):
         add_call(sound, at_s, 0.08, lambda x, hz=pitch_hz: hz + 8e3 * np.sin(np.pi * x))
-    low, high = (0.1, 0.9) if accepts_high else (0.9, 0.1)
-    model = model_with(SecondLook(small_mammal=judge(low, "pitch", np.log(60), high)))
+    low, high = (0.01, 0.9) if accepts_high else (0.9, 0.01)
+    model = unsure_model_with(judge(lambda views: high if views[2, 0, 15:, 3].any() else low))
     [both], _ = found(model_with(None), sound)
     [event], _ = found(model, sound)
     assert both.duration_s == pytest.approx(0.33, abs=0.02)
@@ -184,29 +166,30 @@ def test_a_sound_too_weak_to_be_judged_is_not_accepted_with_the_calls_beside_it(
     own.scores[:] = 0
     own.scores[[1, 5, 9, 13], 3, MAMMAL] = 0.9, 0.8, 0.7, 0.3
     own.scores[13, 3, BAT] = 0.9
-    rescorer = Rescorer(SecondLook(small_mammal=judge(0.9)), context.GROUPS, bundled().network)
+    rescorer = Rescorer(look_for(), GROUPS, judge(0.9))
     [judged] = rescorer.feed([own], np.inf)
-    assert judged.scores[9, 3, MAMMAL] > 0.8
+    assert judged.scores[9, 3, MAMMAL] > 0.75
     assert judged.scores[13, 3, MAMMAL] < 0.5
     assert judged.scores[13, 3, BAT] == pytest.approx(0.9)
 
 
-def test_the_measures_are_the_same_if_the_quiet_windows_around_a_call_are_not_scored():
-    scored = [ScoredWindow.of(x, bundled().network) for x in windows(mouse(), RATE, FRONT_END)]
-    own = max(scored, key=lambda each: each.scores.max())
-    is_quiet = [each.scores.max() < context.LEAST_COUNTED_SCORE for each in scored]
-    skipped = [
-        ScoredWindow(each.window, 0 * each.scores, 0 * each.features) if quiet else each
-        for each, quiet in zip(scored, is_quiet, strict=True)
-    ]
-    cell = mammal_patches(own)[0].best
-    assert any(is_quiet)
-    assert context.Context(own, skipped).measure(cell) == context.Context(own, scored).measure(cell)
+@pytest.mark.parametrize(
+    ("score", "bat_score", "is_found"), [(0.46, 0, True), (0.3, 0, False), (0.3, 0.9, True)]
+)
+def test_a_weak_call_is_raised_only_where_a_bat_may_have_hidden_it(score, bat_score, is_found):
+    scored = [ScoredWindow.of(x, bundled().network) for x in windows(noise(3), RATE, FRONT_END)]
+    for each in scored:
+        each.scores[:] = 0
+    scored[0].scores[5, 3, MAMMAL], scored[-1].scores[5, 2, BAT] = score, bat_score
+    rescorer = Rescorer(look_for(), GROUPS, judge(0.95))
+    first, *_ = (x for each in scored for x in rescorer.feed([each], each.window.first_column))
+    assert (first.scores[5, 3, MAMMAL] >= 0.5) == is_found
 
 
 def test_a_doubt_does_not_hand_a_call_to_a_rival_species():
     plain = model_with(
-        None,
+        judge(0.01),
+        look_for(vole=0.5),
         labels=("vole", "rat", "c"),
         thresholds={"vole": 0.5, "rat": 0.5},
         rivals=(("vole", "rat"),),
@@ -218,15 +201,6 @@ def test_a_doubt_does_not_hand_a_call_to_a_rival_species():
         return scores
 
     weaker_rat_too.feature_count = 0
-    network = base64.b64encode(NETWORK)
-    look = SecondLook(small_mammal=judge(0.01), species={"vole": 0.5}, group_network=network)
-    model = replace(
-        plain,
-        info=plain.info.model_copy(update={"second_look": look}),
-        network=weaker_rat_too,
-        network_id=None,
-        group_network=bundled().network,
-        screen_network=None,
-    )
+    model = replace(plain, network=weaker_rat_too, network_id=None, screen_network=None)
     assert [len(each) for each in found(model, mouse(), "vole")] == [0, 1]
     assert found(model, mouse(), "rat") == [[], []]

@@ -44,9 +44,8 @@ class Detector:
         self._spectrogram = StreamingSpectrogram(sample_rate, info.front_end)
         self._windower = Windower(info.front_end)
         self._screening = None if on_window else model.screening_scorer()
-        self._rescorer = info.second_look and Rescorer(
-            info.second_look, info.labels, model.group_network or model.network
-        )
+        look, judge = info.second_look, model.judge_network
+        self._rescorer = Rescorer(look, info.labels, judge) if look and judge else None
         hops_late = hops_at_once + WINDOWS_AFTER + 1  # A screened window may wait for the next.
         self._calls = CallCounter(info.front_end, self._spectrogram.column_s, hops_late)
         self._hops_at_once = hops_at_once

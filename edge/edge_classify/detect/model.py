@@ -40,8 +40,8 @@ class Model:
     namer: Namer | None = None
     species_thresholds: Mapping[str, float] = field(default_factory=dict)
     """Below its score here, a learned species is not given."""
-    group_network: Network | None = None
-    """The network whose scores its second look reads, if that is not its own."""
+    judge_network: Network | None = None
+    """That of its second look."""
     screen_network: Network | None = None
 
     @classmethod
@@ -56,14 +56,14 @@ class Model:
         look = info.second_look
         try:
             network = Network(content)
-            group_network = Network(look.group_network) if look and look.group_network else None
+            judge = Network(look.network) if look else None
             screen_network = Network(info.screen.network) if info.screen else None
         except (ValueError, RuntimeError) as error:
             raise not_a_model(origin, f"its network does not run ({error})") from error
         expected = (1, *info.front_end.shape, 1), len(info.labels)
         if (network.input_shape, network.label_count) != expected:
             raise not_a_model(origin, "its network does not fit its labels and front end")
-        if look and not look.suits(info.front_end, network, group_network or network):
+        if look and judge and not look.suits(info.front_end, network, judge):
             raise not_a_model(origin, "its second look does not fit its network")
         has_features = network.feature_count and info.front_end.view == "plain"
         if screen_network and not (
@@ -84,7 +84,7 @@ class Model:
             content,
             network_id,
             namer,
-            group_network=group_network,
+            judge_network=judge,
             screen_network=screen_network,
         )
 

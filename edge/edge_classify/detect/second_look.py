@@ -1,11 +1,13 @@
 """A second look at each sound that may be a small mammal's, or is only doubtfully a bat's.
 
-The network scores one second at a time. The second look also sees the seconds before and after.
+The network scores one second at a time, in coarse cells. The second look is a smaller network, the
+judge, that sees one call in full detail, and the seconds before and after it.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -13,12 +15,10 @@ from numpy.typing import NDArray
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
 from edge_classify.detect import context
-from edge_classify.detect.context import Cell, Context
+from edge_classify.detect.context import CELL, FRONT_END
 from edge_classify.detect.faint_events import lowest_kept_score
 from edge_classify.detect.front_end import FrontEnd
-from edge_classify.detect.judge import Judge
 from edge_classify.detect.network import Network, ScoredWindow, ScoreMap
-from edge_classify.detect.ridges import CELL, FRONT_END
 from edge_classify.detect.windows import Window
 
 EVEN_SCORE = 0.5
@@ -27,16 +27,19 @@ CANDIDATE_SCORE = 0.25
 """The network may give a small mammal's call no more than this, if a bat is passing."""
 CLEAR_BAT_SCORE = 0.8
 """Bats near a window that scores this much need no second look."""
+GROUPS = "small_mammal", "bat", "insect"
+"""The labels of a model that names no species, in this order."""
 MAMMAL, BAT = 0, 1
-"""Their places in `context.GROUPS`."""
+"""Their places in `GROUPS`, and among the judge's two scores."""
 
-_HOP = FRONT_END.hop_columns
+_REACH = context.WINDOWS_AFTER * FRONT_END.hop_columns
 _CALL_CELL_SHARE = 0.85  # Of its best cell's score.
 _OTHER_CELLS_SHARE = 0.6
 _FULL_CELL_DB = 20
-_ENOUGH_RECORDED_S = 0.6
-_WEIGHT_IN_CLIP, _FULL_WEIGHT = 0.4, 0.75
-_MOST_JUDGED = 3  # Of one label's patches in a window. Each costs more than the window itself.
+_JUDGE_WEIGHT = 0.4  # In a mean of its score and the network's.
+_JUDGE_WEIGHT_FOR_SPECIES = 0.6  # Above a half, so that it can overrule a network that is certain.
+_LEAST_RAISED_SCORE = 0.45  # Without a bat nearby, nothing excuses a lower score from the network.
+_MOST_JUDGED = 3  # Of one label's patches in a window.
 
 
 class SecondLook(BaseModel):
@@ -44,24 +47,19 @@ class SecondLook(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    small_mammal: Judge
-    bat: Judge | None = None
+    network: Base64Bytes = Field(repr=False)
+    """The judge. From a call's views, it scores the call as a small mammal's and as a bat's."""
     species: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}
     """In a model that names species: the small mammals to judge, with their own thresholds."""
-    group_network: Base64Bytes | None = Field(default=None, repr=False)
-    """Such a model also carries the network that scores the three groups."""
 
-    def suits(self, front_end: FrontEnd, network: Network, group_network: Network) -> bool:
-        """Whether a model's pictures and cells are those that the measures are made for."""
+    def suits(self, front_end: FrontEnd, network: Network, judge: Network) -> bool:
+        """Whether a model's pictures and cells are those that the judge is made for."""
         cells = tuple(-(-side // CELL) for side in FRONT_END.shape)
-        needed = {name for judge in (self.small_mammal, self.bat) if judge for name in judge.inputs}
         return (
             front_end == FRONT_END
-            and bool(self.species) == bool(self.group_network)
-            and (network.input_shape, network.map_shape[:2]) == (group_network.input_shape, cells)
-            and group_network.map_shape == (*cells, len(context.GROUPS))
-            and group_network.feature_count > 0
-            and needed <= set(context.measure_names(group_network))
+            and network.map_shape[:2] == cells
+            and (bool(self.species) or network.label_count == len(GROUPS))
+            and (judge.input_shape, judge.map_shape) == ((1, *context.VIEWS_SHAPE), (1, 1, 2))
         )
 
 
@@ -69,8 +67,8 @@ class Patch(NamedTuple):
     """Cells that touch each other and score as one label: one sound, or a quick run of them."""
 
     cells: NDArray[np.bool_]
-    best: Cell
-    """The cell whose sound is measured."""
+    corner: tuple[int, int]
+    """The first column, in the stream, and the lowest band of the cell whose sound is judged."""
     peak: float
 
 
@@ -88,10 +86,11 @@ def patches(
                 frontier += (x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1)
         # An empty cell beside a call may score as well as the call's own.
         time, row = _highest(scores * _fullness(window), cells)
-        yield Patch(cells, (min(time, last_time), row), float(scores[cells].max()))
+        corner = window.first_column + CELL * min(time, last_time), CELL * row
+        yield Patch(cells, corner, float(scores[cells].max()))
 
 
-def _highest(values: NDArray[np.float32], among: NDArray[np.bool_]) -> Cell:
+def _highest(values: NDArray[np.float32], among: NDArray[np.bool_]) -> tuple[int, int]:
     return divmod(int(np.where(among, values, -1).argmax()), int(among.shape[1]))
 
 
@@ -107,24 +106,17 @@ def mammal_patches(own: ScoredWindow) -> list[Patch]:
     return list(patches(own.window, scores, scores >= CANDIDATE_SCORE))
 
 
-def doubtful_bat_patches(own: ScoredWindow, around: Sequence[ScoredWindow]) -> list[Patch]:
+def _doubtful_bat_patches(own: ScoredWindow, around: Sequence[ScoredWindow]) -> list[Patch]:
     """List the bats that pass in a window, unless it or a neighbour holds a clear one."""
     scores = own.scores[..., BAT]
-    if scores.max() < EVEN_SCORE or any(
-        x.scores[..., BAT].max() >= CLEAR_BAT_SCORE for x in around
-    ):
+    if scores.max() < EVEN_SCORE or _best_bat_in(around) >= CLEAR_BAT_SCORE:
         return []
     found = patches(own.window, scores, scores >= CANDIDATE_SCORE)
     return [patch for patch in found if patch.peak >= EVEN_SCORE]
 
 
-def weight_of(sound: Context) -> float:
-    """Return how much a judge counts against the network, from 0 to 1.
-
-    It judges a call partly by the sound around it, and a clip of one call has almost none.
-    """
-    heard = min(1, sound.recorded_s / _ENOUGH_RECORDED_S) ** 2
-    return _WEIGHT_IN_CLIP + (_FULL_WEIGHT - _WEIGHT_IN_CLIP) * heard
+def _best_bat_in(windows: Iterable[ScoredWindow]) -> float:
+    return max(float(each.scores[..., BAT].max()) for each in windows)
 
 
 class Rescorer:
@@ -133,12 +125,12 @@ class Rescorer:
     Windows leave in the order in which they came. Without a candidate ahead, one leaves at once.
     """
 
-    def __init__(self, look: SecondLook, labels: Sequence[str], group_network: Network) -> None:
-        self._look, self._group_network = look, group_network
+    def __init__(self, look: SecondLook, labels: Sequence[str], judge: Network) -> None:
+        self._judge = judge
+        self._weight = _JUDGE_WEIGHT_FOR_SPECIES if look.species else _JUDGE_WEIGHT
         self._species = {labels.index(name): threshold for name, threshold in look.species.items()}
         self._waiting = deque[ScoredWindow]()
         self._recent = deque[ScoredWindow]()
-        self._by_group: dict[int, ScoredWindow] = {}
 
     def feed(self, windows: Iterable[ScoredWindow], drawn_to: float) -> Iterator[ScoredWindow]:
         """Take the next windows, and yield those that are decided.
@@ -151,13 +143,13 @@ class Rescorer:
         while self._waiting:
             own = self._waiting[0]
             first = own.window.first_column
-            while self._recent[0].window.first_column < first - context.WINDOWS_BEFORE * _HOP:
-                self._by_group.pop(self._recent.popleft().window.first_column, None)
-            around = context.around(own, self._recent)
+            while self._recent[0].window.first_column < first - _REACH:
+                self._recent.popleft()
+            around = [x for x in self._recent if x.window.first_column <= first + _REACH]
             mammals = self._species_patches(own) if self._species else mammal_patches(own)
-            bats = doubtful_bat_patches(own, around) if self._look.bat else []
+            bats = [] if self._species else _doubtful_bat_patches(own, around)
             if mammals or bats:
-                if drawn_to < first + context.WINDOWS_AFTER * _HOP:
+                if drawn_to < first + _REACH:
                     return
                 own = replace(own, scores=self._rescored(own, around, mammals, bats))
             self._waiting.popleft()
@@ -176,39 +168,36 @@ class Rescorer:
         mammals: Sequence[Patch],
         bats: Sequence[Patch],
     ) -> ScoreMap:
-        if self._species:
-            sound = Context(self._scored_by_group(own), [*map(self._scored_by_group, around)])
-        else:
-            sound = Context(own, around)
-        scores = own.scores.copy()  # Its neighbours are measured with the network's own.
-        if bat_judge := self._look.bat:
-            for patch, sureness in _judged(bats, bat_judge, sound):
-                _lower_if_doubted(scores[..., BAT], patch, EVEN_SCORE, sureness)
-        for patch, sureness in _judged(mammals, self._look.small_mammal, sound):
+        levels = context.levels_of([each.window for each in around])
+        origin = around[0].window.first_column
+
+        def sureness_of(patch: Patch, label: int) -> float:
+            column, band = patch.corner
+            views = context.views(levels, column - origin, band)
+            judged = float(self._judge(np.divide(views, 255, dtype=np.float32))[0, 0, label])
+            return self._weight * judged + (1 - self._weight) * patch.peak
+
+        scores = own.scores.copy()  # Its neighbours look for a clear bat in the network's own.
+        for patch, sureness in _judged(bats, partial(sureness_of, label=BAT)):
+            _lower_if_doubted(scores[..., BAT], patch, EVEN_SCORE, sureness)
+        for patch, sureness in _judged(mammals, partial(sureness_of, label=MAMMAL)):
             if not self._species:
-                _give_score(scores, patch, sureness)
+                may_rise = patch.peak >= _LEAST_RAISED_SCORE or _best_bat_in(around) >= EVEN_SCORE
+                _give_score(scores, patch, sureness if may_rise else min(sureness, patch.peak))
             # A species' score is only lowered, as the second look cannot tell which one calls.
             for index, threshold in self._species.items():
                 _lower_if_doubted(scores[..., index], patch, threshold, sureness)
         return scores
 
-    def _scored_by_group(self, scored: ScoredWindow) -> ScoredWindow:
-        window = scored.window
-        if window.first_column not in self._by_group:
-            self._by_group[window.first_column] = ScoredWindow.of(window, self._group_network)
-        return self._by_group[window.first_column]
 
-
-def _judged(found: Sequence[Patch], judge: Judge, sound: Context) -> Iterator[tuple[Patch, float]]:
-    """Score the best few patches by a mean of the judge's score and the network's.
+def _judged(
+    found: Sequence[Patch], sureness_of: Callable[[Patch], float]
+) -> Iterator[tuple[Patch, float]]:
+    """Score the best few patches.
 
     A weaker patch keeps the network's score, or gets the lowest of those scores if that is less.
     """
-    weight = weight_of(sound)
-    scores = [
-        weight * judge.score(sound.measure(patch.best)) + (1 - weight) * patch.peak
-        for patch in found[:_MOST_JUDGED]
-    ]
+    scores = [sureness_of(patch) for patch in found[:_MOST_JUDGED]]
     unjudged = [min(patch.peak, *scores) for patch in found[_MOST_JUDGED:]]
     return zip(found, scores + unjudged, strict=True)
 

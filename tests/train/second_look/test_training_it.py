@@ -1,36 +1,61 @@
 import numpy as np
 import pytest
 import soundfile
-from scipy.special import expit
-from sklearn.ensemble import HistGradientBoostingClassifier
 
-from edge_classify.detect.judge import DEPTH
+from edge_classify.detect.context import FRONT_END, STEPS_PER_DB
 from edge_classify.detect.model_file import BUNDLED_MODEL, flatbuffer_in
-from edge_classify.detect.ridges import FRONT_END
+from edge_classify.detect.network import Network
 from edge_classify_train.data.library import Entry
-from edge_classify_train.second_look.candidates import Finder, find_candidates
-from edge_classify_train.second_look.fitting import SecondLookPlan, fit_second_look, judge_of
+from edge_classify_train.second_look.candidates import (
+    Candidate,
+    Finder,
+    MarkedScene,
+    Marks,
+    find_candidates,
+)
+from edge_classify_train.second_look.lessons import Lessons
 from edge_classify_train.second_look.scenes import hiss_scene, one_call_of, with_sound
 from edge_classify_train.second_look.sounds import MAMMAL, Sound, synthetic_sound
 from edge_classify_train.synth.passes import OTHER_LOOKALIKES, PASSES
 from edge_classify_train.synth.signals import RATE
+from edge_classify_train.training.judges import fit_second_look
+from edge_classify_train.training.recipe import SecondLookPlan
 from tests.support.sounds import add_bat, add_mouse, noise
 
-ROUNDS = {"usual": 14, "hard": 4, "bouts": 2, "clips": 4}
+ROUNDS = {"usual": 10, "hard": 4, "bouts": 2, "clips": 4}
 NETWORK = bytes(flatbuffer_in(BUNDLED_MODEL.read_bytes()))
 
 
-def test_a_judge_scores_as_the_classifier_that_it_was_copied_from():
-    values = np.random.default_rng(0).standard_normal((600, 4)).astype(np.float32)
-    truth = values[:, 0] * values[:, 1] + values[:, 2] > 0
-    forest = HistGradientBoostingClassifier(max_iter=30, max_depth=DEPTH).fit(
-        values[:500], truth[:500]
-    )
-    judge = judge_of(forest, "abcd", caution=1)
-    scores = [judge.score(dict(zip("abcd", row, strict=True))) for row in values[500:]]
-    assert scores == pytest.approx(
-        expit((forest.decision_function(values[500:]) - 1) / 2.5), abs=2e-3
-    )
+def drawn_scene(is_mammal, source=()):
+    """A level note is a small mammal, and a click is a false alarm. All bands from 96 are empty."""
+    levels = np.random.default_rng(0).integers(1, 30, (600, FRONT_END.bands), np.uint8)
+    levels[(slice(295, 312), 50) if is_mammal else (300, slice(42, 60))] = 140
+    levels[:, 96:] = 0
+    found = [Candidate(296, 48, 0.6)]
+    true, false = (found, []) if is_mammal else ([], found)
+    group = MAMMAL if is_mammal else "noise"
+    return MarkedScene(levels, Marks(true, false, [], (group,), ("drawn",), source))
+
+
+def test_lessons_change_true_and_false_calls_alike_and_add_nothing_where_nothing_was_recorded():
+    note = drawn_scene(True)
+    same_but_false = MarkedScene(note.levels, drawn_scene(False).marks)
+    views, truths = Lessons([note, same_but_false]).draw(600, np.random.default_rng(0))
+    is_true, peaks_db = truths[:, 0] > 0, views[:, 0, 32, 16, 0] / STEPS_PER_DB
+    assert is_true.mean() == pytest.approx(4 / 7, abs=0.06)
+    assert peaks_db.min() < 20 and peaks_db.max() > 45
+    assert peaks_db[is_true].mean() == pytest.approx(peaks_db[~is_true].mean(), abs=1.5)
+    assert not views[:, 2, :, 24:, :3].any()
+
+
+def test_a_judge_learns_its_scenes_and_keeps_that_in_int8(tmp_path):
+    scenes = [drawn_scene(True), drawn_scene(False), drawn_scene(False, ("a site",))]
+    plan = SecondLookPlan(rehearsal_steps=25, steps=20)
+    judge = Network(fit_second_look(scenes, plan, 0, tmp_path).network)
+    views, truths = Lessons(scenes).draw(50, np.random.default_rng(5))
+    scores = np.array([judge(each / np.float32(255))[0, 0] for each in views])
+    assert ((scores > 0.5) == truths).mean() > 0.9
+    assert fit_second_look(scenes[:1], plan, 0, tmp_path) is None
 
 
 def test_candidates_are_found_in_every_kind_of_round_and_kept_for_the_next_run(tmp_path):
@@ -39,14 +64,15 @@ def test_candidates_are_found_in_every_kind_of_round_and_kept_for_the_next_run(t
         soundfile.write(path := tmp_path / f"{label}.wav", add(noise(2), 0.2, 1.8), 250_000)
         entries.append(Entry(path, f"{label} site", label))
     found = find_candidates(Finder(entries, NETWORK, NETWORK, 0), ROUNDS, tmp_path / "kept")
-    mammals = [each for each in found if each.group == MAMMAL]
-    assert {each.is_true for each in mammals} == {True, False}
-    assert any(each.is_true and "small_mammal site" in each.sources for each in mammals)
-    assert find_candidates(Finder([], b"", b"", 0), ROUNDS, tmp_path / "kept") == found
-    assert fit_second_look(found, SecondLookPlan(), 0).small_mammal.inputs == tuple(
-        found[0].measures
-    )
-    assert fit_second_look([each for each in found if each.is_true], SecondLookPlan(), 0) is None
+    marks = [scene.marks for scene in found]
+    assert any(each.true_mammals and "small_mammal site" in each.sources for each in marks)
+    assert not any(each.true_mammals for each in marks if MAMMAL not in each.groups)
+    false_scores = [x.score for each in marks for x in each.false_mammals]
+    assert min(false_scores) < 0.25 < max(false_scores)
+    again = find_candidates(Finder([], b"", b"", 0), ROUNDS, tmp_path / "kept")
+    assert [scene.marks for scene in again] == marks
+    first = next(Finder(entries, NETWORK, NETWORK, 0).of_round("usual", 0))
+    assert np.array_equal(again[0].levels, first.levels)
 
 
 @pytest.mark.parametrize("seed", range(4))

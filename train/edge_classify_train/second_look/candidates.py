@@ -1,27 +1,20 @@
-"""What the second look learns from: candidate calls in scenes, measured, with their truth."""
+"""What the second look learns from: pictures of scenes, with their candidates and the truth."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
+from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from edge_classify.atomic import replacing_bytes
-from edge_classify.detect import context
-from edge_classify.detect.context import GROUPS, Context
-from edge_classify.detect.network import Network, ScoredWindow
-from edge_classify.detect.ridges import CELL, CLEAR_DB, FRONT_END, Measures
-from edge_classify.detect.second_look import (
-    BAT,
-    MAMMAL,
-    Patch,
-    doubtful_bat_patches,
-    mammal_patches,
-)
+from edge_classify.detect.context import CELL, FRONT_END, Levels, levels_of
+from edge_classify.detect.network import NO_FEATURES, Network, ScoredWindow
+from edge_classify.detect.second_look import BAT, EVEN_SCORE, MAMMAL, Patch, mammal_patches, patches
 from edge_classify.detect.windows import Window
 from edge_classify_train.console import with_progress
 from edge_classify_train.data.library import Entry
@@ -31,24 +24,39 @@ from edge_classify_train.second_look.scenes import LongScene
 from edge_classify_train.second_look.sounds import Recordings
 
 _ROUNDS_IN_FILE = 250
-_MOST_FALSE = 5  # Of one scene.
-_WEIGHT_OF_FURTHER_CALL = 0.3  # One call is enough to find an animal.
+_CLEAR_DB = 13
 _SEED_OF_SCENES = 7  # Apart from the streams that train the network.
 
 
 class Candidate(NamedTuple):
-    group: str
-    """The group that the network may have heard."""
-    is_true: bool
-    weight: float
-    measures: Measures
-    sounds: tuple[str, ...]
-    """The names of the voices and files in its scene."""
+    """A cell in which the network heard a call, by its first column and lowest band."""
+
+    column: int
+    band: int
+    score: float
+
+
+class Marks(NamedTuple):
+    """What a scene holds, and what the network heard in it."""
+
+    true_mammals: list[Candidate]
+    false_mammals: list[Candidate]
+    bats: list[Candidate]
+    """True if the scene holds a bat, and else false."""
+    groups: tuple[str, ...]
+    names: tuple[str, ...]
+    """Those of its voices and files."""
     sources: tuple[str, ...]
-    """The collections from which its scene has real sound."""
+    """The collections from which it has real sound."""
 
 
-_CANDIDATES = TypeAdapter(list[Candidate])
+class MarkedScene(NamedTuple):
+    levels: Levels
+    marks: Marks
+
+
+_INDEX = TypeAdapter(list[tuple[int, Marks]])
+"""Each scene's length in columns, and its marks."""
 
 
 @dataclass
@@ -68,18 +76,19 @@ class Finder:
     def _ready(self) -> tuple[Recordings, Network, Network]:
         return Recordings(self.entries, FRONT_END), Network(self.final), Network(self.unmet)
 
-    def of_round(self, kind: RoundKind, number: int) -> Iterator[Candidate]:
+    def of_round(self, kind: RoundKind, number: int) -> Iterator[MarkedScene]:
         recordings, final, unmet = self._ready
         rng = np.random.default_rng([self.seed, _SEED_OF_SCENES, number])
-        for scene in list(ROUNDS[kind](recordings, rng)):
-            is_real = any(sound.source for sound in scene.sounds)
-            yield from _candidates_in(scene, unmet if is_real else final, rng)
+        for scene in ROUNDS[kind](recordings, rng):
+            network = unmet if any(sound.source for sound in scene.sounds) else final
+            if windows := scene.windows():
+                yield _marked(scene, [_scored(window, network) for window in windows])
 
 
 def find_candidates(
     finder: Finder, rounds: Mapping[RoundKind, int], folder: Path, workers: int = 1
-) -> list[Candidate]:
-    """Find the candidates of so many rounds. `folder` keeps them, so that a search can resume."""
+) -> list[MarkedScene]:
+    """Mark the scenes of so many rounds. `folder` keeps them, so that a search can resume."""
     folder.mkdir(parents=True, exist_ok=True)
     parts, end = [], 0
     for kind, count in rounds.items():
@@ -89,73 +98,85 @@ def find_candidates(
         ]
     paths = {(kind, own): folder / f"{kind}-{own.start}-{own.stop}.json" for kind, own in parts}
     missing = [part for part in parts if not paths[part].exists()]
-    with mapper(partial(_as_json, finder), workers) as find_each:
+    with mapper(partial(_scenes_of, finder), workers) as find_each:
         found = with_progress("Finding false alarms", find_each(missing), len(missing))
-        for part, text in zip(missing, found, strict=True):
-            with replacing_bytes(paths[part]) as stream:
-                stream.write(text)
-    return [
-        each for path in paths.values() for each in _CANDIDATES.validate_json(path.read_bytes())
-    ]
+        for part, scenes in zip(missing, found, strict=True):
+            _save(scenes, paths[part])
+    return [scene for path in paths.values() for scene in _load(path)]
 
 
-def _as_json(finder: Finder, part: tuple[RoundKind, range]) -> bytes:
+def _scenes_of(finder: Finder, part: tuple[RoundKind, range]) -> list[MarkedScene]:
     kind, numbers = part
-    return _CANDIDATES.dump_json([x for number in numbers for x in finder.of_round(kind, number)])
+    return [scene for number in numbers for scene in finder.of_round(kind, number)]
 
 
-_Placed = tuple[ScoredWindow, Patch]
+def _save(scenes: Sequence[MarkedScene], path: Path) -> None:
+    with replacing_bytes(path.with_suffix(".levels")) as stream:
+        stream.writelines(scene.levels.tobytes() for scene in scenes)
+    with replacing_bytes(path) as stream:
+        stream.write(_INDEX.dump_json([(len(scene.levels), scene.marks) for scene in scenes]))
 
 
-def _candidates_in(scene: LongScene, network: Network, rng: Generator) -> Iterator[Candidate]:
-    windows = [_scored(window, network) for window in scene.windows()]
-    names = tuple(sound.name for sound in scene.sounds)
-    sources = tuple(sound.source for sound in scene.sounds if sound.source)
-    true, false = _true_and_false_mammals(scene, windows)
-    true.sort(key=lambda each: each[1].peak)
-    bats = [
-        (x, each) for x in windows for each in doubtful_bat_patches(x, context.around(x, windows))
-    ]
-    has_bat = any(sound.group == GROUPS[BAT] for sound in scene.sounds)
-    for group, is_true, among, most, weight in (
-        (MAMMAL, True, true[-1:], 1, 1),
-        (MAMMAL, True, true[:-1], 1, _WEIGHT_OF_FURTHER_CALL),
-        (MAMMAL, False, false, _MOST_FALSE, 1),
-        (BAT, has_bat, bats, 2 if has_bat else _MOST_FALSE, 1),
-    ):
-        for own, patch in (among[at] for at in rng.permutation(len(among))[:most]):
-            measures = Context(own, context.around(own, windows)).measure(patch.best)
-            yield Candidate(GROUPS[group], is_true, weight, measures, names, sources)
+def _load(path: Path) -> Iterator[MarkedScene]:
+    """Map the pictures into memory, as those of the `starter` recipe fill gigabytes."""
+    if index := _INDEX.validate_json(path.read_bytes()):
+        levels = np.asarray(np.memmap(path.with_suffix(".levels"), np.uint8, "r"))
+        ends = np.cumsum([columns for columns, _ in index])
+        pictures = np.split(levels.reshape(-1, FRONT_END.bands), ends[:-1])
+        yield from map(MarkedScene, pictures, (marks for _, marks in index))
 
 
 def _scored(window: Window, network: Network) -> ScoredWindow:
     """Spare the network a window of plain hiss, in which it would find nothing."""
-    if window.picture.max() * FRONT_END.range_db >= CLEAR_DB:
-        return ScoredWindow.of(window, network)
-    cells = network.map_shape[:2]
-    features = np.zeros((*cells, network.feature_count), np.float32)
-    return ScoredWindow(window, np.zeros(network.map_shape, np.float32), features)
+    is_hiss = window.picture.max() * FRONT_END.range_db < _CLEAR_DB
+    scores = np.zeros(network.map_shape, np.float32) if is_hiss else network(window.picture)
+    return ScoredWindow(window, scores, NO_FEATURES)
 
 
-def _true_and_false_mammals(
-    scene: LongScene, windows: list[ScoredWindow]
-) -> tuple[list[_Placed], list[_Placed]]:
-    """Sort the candidates into true and false. One beside a faint call is neither."""
+def _marked(scene: LongScene, windows: Sequence[ScoredWindow]) -> MarkedScene:
+    """Sort the candidates into true and false. One beside a faint small mammal is neither."""
     shows, has_trace = scene.mammal_shows(), scene.mammal > scene.rest
-    true, false = [], []
-    for own, patch in ((x, each) for x in windows for each in mammal_patches(x)):
-        time, row = patch.best
-        corner = own.window.first_column + CELL * time, CELL * row
-        if shows[_cell_and_margin(corner, 2, 1)].sum() >= 2:
-            true.append((own, patch))
-        elif not has_trace[_cell_and_margin(corner, 24, 8)].any():
-            false.append((own, patch))
-    return true, false
-
-
-def _cell_and_margin(corner: tuple[int, int], columns: int, bands: int) -> tuple[slice, slice]:
-    column, band = corner
-    return (
-        slice(max(0, column - columns), column + CELL + columns),
-        slice(max(0, band - bands), band + CELL + bands),
+    mammals = _candidates(patch for each in windows for patch in _mammal_patches(each))
+    bats = _candidates(patch for each in windows for patch in _bat_patches(each))
+    marks = Marks(
+        true_mammals=[x for x in mammals if _cell_of(shows, x, 2, 1).sum() >= 2],
+        false_mammals=[x for x in mammals if not _cell_of(has_trace, x, 24, 8).any()],
+        bats=[x for x in bats if not _cell_of(has_trace, x, 24, 8).any()],
+        groups=tuple(sound.group for sound in scene.sounds),
+        names=tuple(sound.name for sound in scene.sounds),
+        sources=tuple(sound.source for sound in scene.sounds if sound.source),
     )
+    levels = levels_of([each.window for each in windows])
+    return MarkedScene(np.pad(levels, ((windows[0].window.first_column, 0), (0, 0))), marks)
+
+
+def _mammal_patches(scored: ScoredWindow) -> list[Patch]:
+    """List a window's candidates, or else the clear sound that came nearest to being one.
+
+    A judge that had met only one network's false alarms would accept the next network's.
+    """
+    scores, picture = scored.scores[..., MAMMAL], scored.window.picture
+    by_time = np.maximum.reduceat(picture, range(0, FRONT_END.columns, CELL))
+    is_clear = by_time.reshape(*scores.shape, CELL).max(axis=2) * FRONT_END.range_db >= _CLEAR_DB
+    is_nearest = is_clear & (scores == scores.max(initial=0, where=is_clear))
+    return mammal_patches(scored) or list(islice(patches(scored.window, scores, is_nearest), 1))
+
+
+def _bat_patches(scored: ScoredWindow) -> Iterator[Patch]:
+    scores = scored.scores[..., BAT]
+    return patches(scored.window, scores, scores >= EVEN_SCORE)
+
+
+def _candidates(found: Iterable[Patch]) -> list[Candidate]:
+    return [Candidate(*patch.corner, patch.peak) for patch in found]
+
+
+def _cell_of(
+    points: NDArray[np.bool_], candidate: Candidate, columns: int, bands: int
+) -> NDArray[np.bool_]:
+    """Cut out a candidate's cell, with margins of so many columns and bands."""
+    column, band, _ = candidate
+    return points[
+        max(0, column - columns) : column + CELL + columns,
+        max(0, band - bands) : band + CELL + bands,
+    ]

@@ -5,7 +5,7 @@ from typing import Literal
 
 from numpy.random import Generator
 
-from edge_classify.detect.ridges import FRONT_END
+from edge_classify.detect.context import FRONT_END
 from edge_classify_train.second_look.scenes import (
     LongScene,
     as_recorded,

@@ -111,5 +111,6 @@ def _provenance(
             if source
         ],
         "untested_on": [*recipe.untested_on],
+        "small_mammal_warning": recipe.small_mammal_warning,
         NEGATIVE_CLASS: dataset.negative_label,
     }

@@ -15,7 +15,7 @@ from edge_classify_train.augment.sun import ViewChanges
 from edge_classify_train.augment.transform import Probability
 from edge_classify_train.data.split import Shares
 from edge_classify_train.networks.choice import MIN_SIDE, BackboneName, NetworkChoice
-from edge_classify_train.second_look.fitting import SecondLookPlan
+from edge_classify_train.second_look.rounds import RoundKind
 from edge_classify_train.training.schedule import Schedule
 from edge_classify_train.training.study_plan import MacIsaacPlan, StudyPlan, SunPlan
 
@@ -38,6 +38,17 @@ class Synthetic(Section):
         default_factory=dict
     )
     """Where the labels are these groups, the share of each one's samples that is synthetic."""
+
+
+class SecondLookPlan(Section):
+    rounds: dict[RoundKind, Annotated[int, Field(ge=0, le=1_000_000)]] = Field(default_factory=dict)
+    """By kind. A round makes up to four scenes. With none, a model borrows the bundled judge."""
+    rehearsal_steps: int = Field(default=9000, ge=1, le=1_000_000)
+    """On synthetic scenes alone."""
+    steps: int = Field(default=2000, ge=1, le=1_000_000)
+    caution: float = Field(default=0, ge=-10, le=10)
+    """The log-odds, among the training candidates, at which the judge scores a small mammal 0.5."""
+    bat_caution: float = Field(default=0, ge=-10, le=10)
 
 
 class ScreenPlan(Section):
@@ -67,6 +78,8 @@ class _AnyMethod(Section):
     """By label, in place of those that a fit would choose."""
     untested_on: tuple[str, ...] = ()
     """What reports that use the model must say that it was never tested on."""
+    small_mammal_warning: str | None = None
+    """What a run's summary and its report say of the model's unchecked small mammals."""
     workers: int = Field(default=1, ge=1, le=256)
     """Processes that draw samples. A GPU needs many."""
     studies: StudyPlan = StudyPlan()
@@ -91,7 +104,7 @@ class _WholeNetwork(Section):
     teacher_width: float | None = Field(default=None, gt=0, le=4)
     """Of a second network, which learns beside the first and is imitated."""
     second_look: SecondLookPlan | None = SecondLookPlan()
-    """A model of the three groups trains its own, and others borrow the bundled one. None: no."""
+    """A model of the three groups may train its own. Others borrow the bundled one. None: no."""
     screen: ScreenPlan | None = None
     """For a model of the three groups, a very small network that passes over empty windows."""
     bfloat16: bool = False

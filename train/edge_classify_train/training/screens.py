@@ -13,13 +13,13 @@ from keras import ops
 from numpy.random import Generator
 
 from edge_classify.atomic import replacing_bytes
-from edge_classify.detect.context import GROUPS
+from edge_classify.detect.context import FRONT_END
 from edge_classify.detect.front_end import Picture
 from edge_classify.detect.model import Model
 from edge_classify.detect.model_file import flatbuffer_in, pack, read_info
 from edge_classify.detect.network import Network
-from edge_classify.detect.ridges import FRONT_END
 from edge_classify.detect.screen import LOWEST_THRESHOLD, Screen
+from edge_classify.detect.second_look import GROUPS
 from edge_classify_quantize.convert import to_int8
 from edge_classify_train.console import with_progress
 from edge_classify_train.data.library import Entry

@@ -7,13 +7,12 @@ import keras
 import numpy as np
 
 from edge_classify.audio.layout import BadAudio
-from edge_classify.detect.context import GROUPS
+from edge_classify.detect.context import FRONT_END
 from edge_classify.detect.detector import Detector
 from edge_classify.detect.model import Model
-from edge_classify.detect.model_file import BUNDLED_MODEL, flatbuffer_in, pack
+from edge_classify.detect.model_file import flatbuffer_in, pack
 from edge_classify.detect.picture import recorded
-from edge_classify.detect.ridges import FRONT_END
-from edge_classify.detect.second_look import SecondLook
+from edge_classify.detect.second_look import GROUPS, SecondLook
 from edge_classify.detect.spectrogram import Hop
 from edge_classify.names import SMALL_MAMMAL
 from edge_classify.recorders.recording import Recording
@@ -29,9 +28,9 @@ from edge_classify_train.evaluation.trials import run_trials
 from edge_classify_train.networks.catalogue import build_network
 from edge_classify_train.networks.weights import load_weights
 from edge_classify_train.second_look.candidates import Finder, find_candidates
-from edge_classify_train.second_look.fitting import fit_second_look
 from edge_classify_train.training.animal_groups import groups_of_classes
 from edge_classify_train.training.job import Job
+from edge_classify_train.training.judges import fit_second_look
 from edge_classify_train.training.recipe import Recipe
 from edge_classify_train.training.validation import calibration_pictures
 
@@ -46,19 +45,17 @@ def with_second_look(
     """Add a second look, if the recipe wants one and the model has the bundled one's front end."""
     model = Model.from_bytes(quantized.content)
     has_cells = model.network.map_shape[:2] == Model.load().network.map_shape[:2]
-    if not (recipe.second_look and dataset.front_end == FRONT_END and has_cells):
+    plan = recipe.second_look
+    if not (plan and dataset.front_end == FRONT_END and has_cells):
         return quantized
-    if dataset.labels != GROUPS or not model.network.feature_count:
+    if dataset.labels != GROUPS or not any(plan.rounds.values()):
         return _with(quantized, _borrowed(quantized, dataset))
     unmet = to_int8(_before_real_sound(job, recipe), calibration_pictures(training, job.seed))
     final = bytes(flatbuffer_in(quantized.content))
-    candidates = find_candidates(
-        Finder(dataset.split.train, final, unmet, job.seed),
-        recipe.second_look.rounds,
-        job.checkpoint(dataset.fingerprint, recipe).with_suffix(".candidates"),
-        recipe.workers,
-    )
-    look = fit_second_look(candidates, recipe.second_look, job.seed)
+    folder = job.checkpoint(dataset.fingerprint, recipe).with_suffix(".candidates")
+    finder = Finder(dataset.split.train, final, unmet, job.seed)
+    scenes = find_candidates(finder, plan.rounds, folder, recipe.workers)
+    look = fit_second_look(scenes, plan, job.seed, folder)
     if look is None:
         console.print("The model gets no second look, as its scenes held nothing to learn from.")
     return _with(quantized, look)
@@ -84,13 +81,10 @@ def _borrowed(quantized: Quantized, dataset: Dataset) -> SecondLook | None:
     mammals = [x for x, group in zip(dataset.labels, groups, strict=True) if group == SMALL_MAMMAL]
     if not (bundled and mammals):
         return None
-    group_network = bytes(flatbuffer_in(BUNDLED_MODEL.read_bytes()))
 
     def judging(labels: list[str]) -> SecondLook:
         thresholds = {label: quantized.info.thresholds[label] for label in labels}
-        return bundled.model_copy(
-            update={"bat": None, "species": thresholds, "group_network": group_network}
-        )
+        return bundled.model_copy(update={"species": thresholds})
 
     plain, looking = (
         Model.from_bytes(x.content) for x in (quantized, _with(quantized, judging(mammals)))
@@ -130,7 +124,7 @@ def _calls_found(model: Model, label: str, dataset: Dataset) -> int:
 def _is_found_in_hiss(model: Model, label: str, clip: Recording, channel: int | None) -> bool:
     """Run the detector on a clip that is laid in hiss at the level of its own noise.
 
-    On a bare clip the second look counts for less, and passes calls that it refuses in the field.
+    The second look may pass a call in a bare clip, and refuse the same call in the field.
     """
     parts = [recorded(hop.power) for hop in PowerStream(clip, FRONT_END, channel)]
     if not any(part.any() for part in parts):

@@ -31,11 +31,13 @@ hard_share: 0.125
 false_alarm_weight: 2
 species_weight: 0.15
 second_look:
-  rounds: {usual: 6000, hard: 3500, bouts: 500, clips: 4000}
-  caution: 1.1
-  bat_caution: -0.5
+  rounds: {usual: 4500, hard: 2700, bouts: 400, clips: 3000}
+  caution: 1.6
+  bat_caution: 1.2
 keep_weights: true
 thresholds: {small_mammal: 0.5, bat: 0.5, insect: 0.6}
 untested_on: [wild rodents, shrews, dormice, whole nights]
+small_mammal_warning: >-
+  Among many bats, expect most of the unchecked small mammals to be false at the default threshold.
 bfloat16: true
 screen: {}
