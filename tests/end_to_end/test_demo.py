@@ -9,7 +9,7 @@ def test_the_demo_says_it_is_synthetic_and_finds_what_it_put_there(tmp_path, mon
     out = tmp_path / "edge-demo"
     said = " ".join(run("demo").split())
     assert "synthetic" in said and "nights are still to check" in said
-    assert "expect half or more of the unchecked small mammals to be false" in said
+    assert "expect most of the unchecked small mammals to be false" in said
     assert "small_mammal synthetic-pond not detected not detected to check" in said
     assert "bat synthetic-pond detected detected detected" in said
 

@@ -94,7 +94,7 @@ def test_an_undecided_visit_says_why_its_nights_have_no_result(store):
 
 
 def test_only_unchecked_small_mammals_of_the_bundled_model_are_called_often_false(store):
-    warning = "expect half or more of the unchecked small mammals to be false"
+    warning = "expect most of the unchecked small mammals to be false"
     record(store, [call("small_mammal")])
     assert warning not in words(report(store))
     events = record(store, [call("small_mammal")], DUSK + NIGHT, model=Model.load().id)

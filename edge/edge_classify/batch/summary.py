@@ -27,10 +27,6 @@ _CAUTIONS: dict[str | Caution, str] = {
     Caution.UNKNOWN_ZONE: "in an unknown time zone",
     Caution.UTC_AT_UNKNOWN_PLACE: "on UTC at an unknown place, so nights divide at noon UTC",
 }
-_OFTEN_FALSE = (
-    "Among many bats, expect half or more of the unchecked small mammals to be false "
-    "at this model's default threshold."
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,9 +156,10 @@ def _labels(store: Store, files: RunFiles, model: Model) -> list[str]:
         for label, events, recordings in counts
     }
     has_mammals = SMALL_MAMMAL in {model.info.species_groups.get(x, x) for x in found}
+    warning = printable(model.info.small_mammal_warning) if has_mammals else ""
     return [
         f"Detected by {model.id}:",
         *label_lines(model, found),
-        *[_OFTEN_FALSE] * (has_mammals and model.base_id == Model.load().id),
+        *([warning] if warning else []),
         *set_aside_note(count_set_aside(store, analysed_s)),
     ]

@@ -62,6 +62,16 @@ class ModelInfo(BaseModel):
             for name in (label, *(each for each in groups if groups[each] == label))
         ]
 
+    @property
+    def untested_on(self) -> list[str]:
+        stated = self.provenance.get("untested_on")
+        return [str(each) for each in stated] if isinstance(stated, list) else []
+
+    @property
+    def small_mammal_warning(self) -> str:
+        """What its maker says of the small mammals that nobody has checked, or else nothing."""
+        return str(self.provenance.get("small_mammal_warning") or "")
+
     @model_validator(mode="after")
     def _check_labels(self) -> Self:
         if len(set(self.labels)) < len(self.labels):

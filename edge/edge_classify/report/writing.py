@@ -4,13 +4,14 @@ The report is one file for a client to read, with no scripts and nothing to fetc
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
 from edge_classify.atomic import FileInUse, remove_abandoned
 from edge_classify.detect.model import Model
+from edge_classify.detect.model_file import ModelInfo
 from edge_classify.errors import UserError
 from edge_classify.export.output_files import (
     is_current,
@@ -117,7 +118,6 @@ class _Report:
         )
         self._workload = Workload.of(waiting_nights(survey))
         self._disputes = disagreements(store, selection)
-        self._bundled = Model.load()
 
     def to_settle(self) -> list[str]:
         """List what the author should put right before signing."""
@@ -168,6 +168,7 @@ class _Report:
             )
             for x in first
         ]
+        infos = self._model_infos()
         return render(
             "report.html",
             title=details.title or _DEFAULT_TITLE,
@@ -178,7 +179,7 @@ class _Report:
             sites=sites,
             findings=statements.with_disputes(findings, self._disputes, sites, groups),
             workload=self._workload,
-            often_false=self._has_unchecked_mammals_of_bundled_model(totals),
+            small_mammal_warnings=_small_mammal_warnings(totals, infos.values()),
             unfound_nights=len(survey.unfound),
             how_recorded=statements.how_it_was_recorded(sites, recordings, survey.daytime),
             how_analysed=statements.how_it_was_analysed(
@@ -199,7 +200,7 @@ class _Report:
                 for label in first
                 if label_key(label) in targets or _is_species(label)
             ],
-            untested_on=self._untested_on(),
+            untested_on={model: info.untested_on if info else [] for model, info in infos.items()},
             clocks=sorted(self._clocks, key=lambda clock: site_order(clock.site)),
             notes=dict(notes),
             examples={site.name: self._examples.of_site(store, site, groups) for site in sites},
@@ -256,18 +257,20 @@ class _Report:
         used = {model for model, _ in self._recordings.models}
         return [use for use in model_uses(self._store) if use.model in used]
 
-    def _has_unchecked_mammals_of_bundled_model(self, totals: dict[str, Total]) -> bool:
-        mammals = totals.get(SMALL_MAMMAL)
-        if not mammals or not (mammals.unchecked or mammals.events > mammals.verified):
-            return False
-        return any(use.found_by == self._bundled.id for use in self._model_uses())
+    def _model_infos(self) -> dict[str, ModelInfo | None]:
+        """Return what each model says of itself. Results keep only its id, so most say nothing."""
+        bundled = Model.load()
+        uses = self._model_uses()
+        return {use.model: bundled.info if use.found_by == bundled.id else None for use in uses}
 
-    def _untested_on(self) -> dict[str, list[str]]:
-        """Return what each model was not tested on. This is known only for the bundled model."""
-        bundled, uses = self._bundled, self._model_uses()
-        stated = bundled.info.provenance.get("untested_on")
-        gaps = [str(each) for each in stated] if isinstance(stated, list) else []
-        return {use.model: gaps if use.found_by == bundled.id else [] for use in uses}
+
+def _small_mammal_warnings(
+    totals: dict[str, Total], infos: Iterable[ModelInfo | None]
+) -> list[str]:
+    mammals = totals.get(SMALL_MAMMAL)
+    if not mammals or not (mammals.unchecked or mammals.events > mammals.verified):
+        return []
+    return sorted({info.small_mammal_warning for info in infos if info} - {""})
 
 
 def _is_species(label: str) -> bool:
