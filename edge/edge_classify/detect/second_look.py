@@ -94,10 +94,15 @@ def _highest(values: NDArray[np.float32], among: NDArray[np.bool_]) -> tuple[int
     return divmod(int(np.where(among, values, -1).argmax()), int(among.shape[1]))
 
 
+def loudest_in_cells(window: Window) -> NDArray[np.float32]:
+    """Return the level of each cell's loudest point, on the picture's scale from 0 to 1."""
+    by_time = np.maximum.reduceat(window.picture, range(0, FRONT_END.columns, CELL))
+    return np.asarray(by_time.reshape(len(by_time), -1, CELL).max(axis=2))
+
+
 def _fullness(window: Window) -> NDArray[np.float32]:
     """Rate each cell by its loudest point, from 0 for silence to 1 for a clear call."""
-    by_time = np.maximum.reduceat(window.picture, range(0, FRONT_END.columns, CELL))
-    loudest = by_time.reshape(len(by_time), -1, CELL).max(axis=2)
+    loudest = loudest_in_cells(window)
     return np.asarray(np.minimum(1, loudest * (FRONT_END.range_db / _FULL_CELL_DB)))
 
 

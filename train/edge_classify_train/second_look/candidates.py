@@ -14,7 +14,15 @@ from pydantic import TypeAdapter
 from edge_classify.atomic import replacing_bytes
 from edge_classify.detect.context import CELL, FRONT_END, Levels, levels_of
 from edge_classify.detect.network import NO_FEATURES, Network, ScoredWindow
-from edge_classify.detect.second_look import BAT, EVEN_SCORE, MAMMAL, Patch, mammal_patches, patches
+from edge_classify.detect.second_look import (
+    BAT,
+    EVEN_SCORE,
+    MAMMAL,
+    Patch,
+    loudest_in_cells,
+    mammal_patches,
+    patches,
+)
 from edge_classify.detect.windows import Window
 from edge_classify_train.console import with_progress
 from edge_classify_train.data.library import Entry
@@ -155,9 +163,8 @@ def _mammal_patches(scored: ScoredWindow) -> list[Patch]:
 
     A judge that had met only one network's false alarms would accept the next network's.
     """
-    scores, picture = scored.scores[..., MAMMAL], scored.window.picture
-    by_time = np.maximum.reduceat(picture, range(0, FRONT_END.columns, CELL))
-    is_clear = by_time.reshape(*scores.shape, CELL).max(axis=2) * FRONT_END.range_db >= _CLEAR_DB
+    scores = scored.scores[..., MAMMAL]
+    is_clear = loudest_in_cells(scored.window) * FRONT_END.range_db >= _CLEAR_DB
     is_nearest = is_clear & (scores == scores.max(initial=0, where=is_clear))
     return mammal_patches(scored) or list(islice(patches(scored.window, scores, is_nearest), 1))
 
