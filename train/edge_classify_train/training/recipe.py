@@ -79,7 +79,7 @@ class _AnyMethod(Section):
     untested_on: tuple[str, ...] = ()
     """What reports that use the model must say that it was never tested on."""
     small_mammal_warning: str | None = None
-    """What a run's summary and its report say of the model's unchecked small mammals."""
+    """What a run's summary says of the model's unchecked small mammals."""
     workers: int = Field(default=1, ge=1, le=256)
     """Processes that draw samples. A GPU needs many."""
     studies: StudyPlan = StudyPlan()
