@@ -32,7 +32,7 @@ def test_a_method_supplies_the_defaults_of_its_own_recipe(tmp_path):
         ("schedule:\n  epoch: 3\n", "line 2.*did you mean epochs"),
         ("augmentation:\n  protocol: TS+XX\n", "line 2.*no effect 'XX'"),
         ("augmentation:\n  time_mask:\n    duration_s: [0.2, 0.1]\n", "line 3.*least, most"),
-        ("backbone: slim\n", "backbone needs 'method: sonotypes'"),
+        ("backbone: slim\nreuse: 2\n", "backbone needs 'method: sonotypes'"),
         ("studies: {class_counts: [2]}\n", "studies.class_counts needs 'method: sonotypes'"),
         ("augmentation: {protocol: SUN}\n", "SUN needs 'method: sonotypes'"),
         ("synthetic: {lookalikes: 5}\n", "lookalikes needs synthetic.shares"),
@@ -47,6 +47,13 @@ def test_a_method_supplies_the_defaults_of_its_own_recipe(tmp_path):
 def test_a_mistake_is_named_with_its_line(tmp_path, text, cause):
     with pytest.raises(UserError, match=cause):
         load_recipe(str(save(tmp_path / "r.yaml", text)))
+
+
+def test_a_backbones_key_implies_few_examples_unless_the_library_needs_a_classifier(tmp_path):
+    path = str(save(tmp_path / "r.yaml", "copies: 3\n"))
+    assert load_recipe(path) == load_recipe("few-examples").model_copy(update={"copies": 3})
+    with pytest.raises(UserError, match="copies needs 'method: sonotypes'"):
+        load_recipe(path, "classifier")
 
 
 def test_an_unknown_name_lists_the_known_ones():

@@ -45,7 +45,7 @@ def _has_few_audible_examples(library: Library) -> bool:
 def suitable_recipe(library: Library, name_or_path: str | None) -> Recipe:
     """A backbone suits a small library of audible sound, unless the recipe asks for another way."""
     if not _has_few_audible_examples(library):
-        return load_recipe(name_or_path or "default")
+        return load_recipe(name_or_path or "default", "classifier")
     recipe = load_recipe(name_or_path or "few-examples", "few-examples")
     if not recipe.backbone:
         console.print(

@@ -144,10 +144,11 @@ class Recipe(_OnBackbone, _WholeNetwork, _AnyMethod):
         if not isinstance(given, dict):
             return given
         is_classifier = given.keys() & {*_WholeNetwork.model_fields, *_KEYS_THAT_FIX_THE_METHOD}
-        usual = (info.context or {}).get("usual_method")
-        method = str(given.get("method", usual if usual and not is_classifier else "classifier"))
+        implied = "few-examples" if given.keys() & _OnBackbone.model_fields.keys() else "classifier"
+        usual = (info.context or {}).get("usual_method") or implied
+        method = str(given.get("method", "classifier" if is_classifier else usual))
         base = _BASE_OF_METHOD.get(method.casefold())
-        defaults = yaml.safe_load((_BUILT_IN / f"{base or 'default'}.yaml").read_bytes())
+        defaults = _built_in(base or "default")
         return _merged(defaults, given | {"method": defaults["method"] if base else method})
 
     @model_validator(mode="after")
@@ -212,8 +213,11 @@ def built_in_recipes() -> list[str]:
     return sorted(path.stem for path in _BUILT_IN.glob("*.yaml"))
 
 
-def load_recipe(name_or_path: str, usual_method: str = "classifier") -> Recipe:
-    """`usual_method` is for a file that names none, and has no key that implies the classifier."""
+def load_recipe(name_or_path: str, usual_method: str | None = None) -> Recipe:
+    """`usual_method` is for a file that names none, and has no key that implies the classifier.
+
+    Without it, a backbone's keys imply few-examples.
+    """
     path = Path(name_or_path)
     if name_or_path.casefold() in built_in_recipes():
         path = _BUILT_IN / f"{name_or_path.casefold()}.yaml"
@@ -223,6 +227,13 @@ def load_recipe(name_or_path: str, usual_method: str = "classifier") -> Recipe:
             f"Give a YAML file, or one of: {', '.join(built_in_recipes())}."
         )
     return load_yaml(path, Recipe, usual_method=usual_method)
+
+
+def _built_in(name: str) -> Any:
+    """Read a built-in recipe, with whatever its own method supplies."""
+    own = yaml.safe_load((_BUILT_IN / f"{name}.yaml").read_bytes())
+    base = _BASE_OF_METHOD[own["method"]]
+    return own if base == name else _merged(_built_in(base), own)
 
 
 def _merged(base: Any, given: Any) -> Any:
