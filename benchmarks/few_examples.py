@@ -183,6 +183,7 @@ def by_shared_features(
         scores = np.zeros((len(source), len(views.labels)))
         scores[is_shown] = np.rint(INT8_STEPS * np.asarray(classifier.head(features))[:, :-1])
         scores /= INT8_STEPS
+        scores *= np.eye(len(views.labels))[scores.argmax(axis=1)]  # The labels are rivals.
         best = np.array([scores[rows_of[clip]].max(axis=0) for clip in test])
         truth = np.array([views.labels.index(clip.label) for clip in test])
         is_right, fires = best.argmax(axis=1) == truth, scores.max(axis=1) >= threshold

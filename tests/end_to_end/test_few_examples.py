@@ -2,8 +2,10 @@
 
 import csv
 import json
+from dataclasses import replace
 from itertools import product
 
+import keras
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -11,6 +13,8 @@ from click.testing import CliRunner
 from edge_classify.detect.detector import Detector
 from edge_classify.detect.model import Model
 from edge_classify_train.cli.main import main
+from edge_classify_train.networks.head import with_head
+from edge_classify_train.training import transfer
 from tests.support import songs
 from tests.support.batch import run, table
 from tests.support.sounds import add_call
@@ -58,6 +62,32 @@ def test_the_model_is_quiet_on_noise_that_it_was_not_shown(from_clips):
     assert events_in(from_clips, songs.song([("warble", 9)], 20), songs.RATE)
 
 
+def test_a_sound_gets_one_name_however_low_the_threshold(from_clips):
+    model = Model.load(from_clips)
+    info = model.info.model_copy(update={"thresholds": dict.fromkeys(IN_CLIPS, 0.004)})
+    clip = songs.song([("warble", 0.1)], 0.9 * info.front_end.window_s)
+    names = []
+    for each in info, info.model_copy(update={"rivals": ()}):
+        detector = Detector(replace(model, info=each), songs.RATE)
+        names.append({event.label for event in detector.feed(clip) + detector.finish()})
+    assert names[0] == {"warble"} < names[1]
+
+
+def test_a_model_file_that_strays_from_the_learned_scores_is_refused(tmp_path, monkeypatch):
+    """The float network is spoilt as well, so only the learned scores can show the loss."""
+
+    def with_spoilt_head(backbone, head):
+        spoilt = keras.models.clone_model(head)
+        spoilt.set_weights([-each for each in head.get_weights()])
+        return with_head(backbone, spoilt)
+
+    monkeypatch.setattr(transfer, "with_head", with_spoilt_head)
+    (tmp_path / "quick.yaml").write_text("backgrounds: 20\nsynthetic: {species: 8}")
+    data, model = songs.clips(tmp_path / "data", IN_CLIPS, 3), tmp_path / "spoilt.tflite"
+    refused = edge_train("fit", data, "--recipe", tmp_path / "quick.yaml", "--out", model, expect=1)
+    assert "int8 costs this network" in refused.output and not model.exists()
+
+
 def soundscapes(root, seed, rate):
     """Clips of 8 s, with a whistle at one of two pitches among hoots, or a cicada throughout."""
     rng = np.random.default_rng(seed)
@@ -74,13 +104,11 @@ def soundscapes(root, seed, rate):
 
 
 def test_long_clips_teach_calls_that_differ_in_pitch_and_a_sound_that_never_pauses(tmp_path):
-    (tmp_path / "quick.yaml").write_text(
-        "method: few-examples\nbackgrounds: 100\nsynthetic: {species: 30}"
-    )
+    (tmp_path / "quick.yaml").write_text("backgrounds: 100\nsynthetic: {species: 30}")  # No method.
     data, model = soundscapes(tmp_path / "data", 0, 16_000), tmp_path / "forest.tflite"
     fitted = edge_train("fit", data, "--recipe", tmp_path / "quick.yaml", "--out", model)
     info = Model.load(model).info
-    assert info.front_end.view == "soundscape"
+    assert info.front_end.view == "soundscape" and info.provenance["recipe"]["backgrounds"] == 100
     assert f"The threshold is {info.thresholds['low']:g}." in fitted.output
     result = edge_train("evaluate", model, soundscapes(tmp_path / "new", 1, 22_050), "--json")
     figures = json.loads(result.stdout)

@@ -20,7 +20,8 @@ CAPTION_CELLS = 3
 DEPTH_DB = 42.0
 """A view shows this much below its loudest point."""
 
-_RISE_DB = 20  # Above a band's median, at which a soundscape's view is brightest.
+_LEAST_RISE_DB = 20  # Above a band's median, at which a soundscape's view can be brightest.
+_STEADY_RANGE_DB = 60  # Of a soundscape's range, for the medians. The rest is for what rises.
 _STEADY_BRIGHTNESS = 0.1
 _SMOOTHING = 1, 3  # Columns and bands.
 _BANDS_IN_CELL = 8
@@ -56,6 +57,7 @@ def above_steady_sound(picture: Picture, front_end: FrontEnd) -> Picture:
     """Draw what rises above each band's median brightly, and the medians themselves dimly.
 
     A chorus or a recorder then changes the view little, and a cicada that never pauses still shows.
+    The highest rise is the brightest, so that a loud call keeps its shape.
     A recording that is shorter than the window is repeated, so that its length is no cue.
     """
     heard = picture[picture.any(axis=1)]
@@ -65,7 +67,9 @@ def above_steady_sound(picture: Picture, front_end: FrontEnd) -> Picture:
     level_db = 10 * np.log10(uniform_filter(power, _SMOOTHING, mode="nearest"))
     steady_db = np.median(level_db, axis=0)
     steady = (1 + (steady_db - steady_db.max()) / DEPTH_DB).clip(0)
-    rise = ((level_db - steady_db) / _RISE_DB).clip(0, 1)
+    rise_db = level_db - steady_db
+    top_db = min(float(rise_db.max()), front_end.range_db - _STEADY_RANGE_DB)
+    rise = (rise_db / max(top_db, _LEAST_RISE_DB)).clip(0, 1)
     shown: Picture = _STEADY_BRIGHTNESS * steady + (1 - _STEADY_BRIGHTNESS) * rise
     shown[0, :CAPTION_CELLS] = 0
     return shown

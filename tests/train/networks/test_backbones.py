@@ -20,7 +20,7 @@ def test_vgg19_from_a_weights_file_sees_the_picture_as_keras_prepares_a_photogra
     prepared = keras.applications.vgg19.preprocess_input(photograph)
     expected = original(doubled_if_single(prepared)).numpy()[:1]
     assert expected.any()
-    assert predict(backbone, [picture]) == pytest.approx(expected, abs=1e-4)
+    assert predict(backbone, [picture])[:, 0, 0] == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_windows_features_follow_a_notes_pitch_and_not_its_time():
@@ -44,5 +44,11 @@ def test_a_file_that_holds_no_weights_is_named(tmp_path):
         build_backbone("slim", FrontEnd(), weights=tmp_path / "notes.npz")
 
 
+def test_a_window_of_any_shape_keeps_a_row_for_each_sixteen_bands():
+    backbone = build_backbone("slim", FrontEnd(columns=50, bands=70, view="window"))
+    assert predict(backbone, [np.zeros((50, 70), np.float32)]).shape[:3] == (1, 1, 5)
+
+
 def test_the_bundled_backbone_leaves_room_for_a_model_of_under_a_megabyte():
-    assert build_backbone("slim", view_front_end(0, 8000, 5, "window")).count_params() < 700_000
+    for view in "window", "boxes":
+        assert build_backbone("slim", view_front_end(0, 8000, 5, view)).count_params() < 700_000

@@ -16,7 +16,11 @@ def threshold(own, background=QUIET, synthetic=QUIET, rate=0.04):
 def test_the_threshold_falls_only_as_far_as_the_examples_need():
     assert threshold([0.9, 0.8, 0.7]) == 0.5
     assert threshold([0.9, 0.8, 0.312]) == 0.31
-    assert threshold([0.9, 0.8, 0]) == 0.02
+    assert threshold([0.9, 0.8, 0.001]) == threshold([0]) == 0.02
+
+
+def test_the_threshold_does_not_fall_for_an_example_that_another_label_always_wins():
+    assert threshold([0.9, 0.8, 0]) == 0.5
 
 
 @pytest.mark.parametrize("kind", ["background", "synthetic"])
@@ -34,14 +38,15 @@ def test_noisy_background_raises_the_threshold_above_a_half():
 def test_other_classes_stand_in_where_real_background_is_scarce(quiet_views, background):
     """An owl's clip has a call and some quiet views, a frog's has a call, and one is synthetic."""
     classes = [0, *[2] * quiet_views, 1, 2]
-    scores = [[0.6, 0.3, 0.1], *[[0.4, 0.05, 0.55]] * quiet_views, [0.1, 0.7, 0.2], [0.2, 0, 0.8]]
+    owl, frog = [[0.6, 0.3, 0.1], *[[0.4, 0.05, 0.55]] * quiet_views], [0.28, 0.22, 0.5]
+    scores = [*owl, frog, [0.2, 0, 0.8]]
     views = SimpleNamespace(
         real_count=quiet_views + 2,
         fixed_targets=np.eye(3)[classes],
         examples=np.array([0] * (quiet_views + 1) + [1]),
     )
     left_out = LeftOutScores.of(views, np.array(scores))
-    assert (left_out.own.tolist(), left_out.wrong.tolist()) == ([0.6, 0.7], [0.3, 0.1])
+    assert (left_out.own.tolist(), left_out.wrong.tolist()) == ([0.6, 0], [0, 0.28])
     assert (left_out.background.max(), left_out.synthetic.tolist()) == (background, [0.2])
 
 

@@ -165,7 +165,7 @@ def _for_views(sounds: Sequence[_CallOrClip]) -> FrontEnd:
 def _for_soundscapes(whole: FrontEnd) -> FrontEnd:
     """Keep the window, in half as many columns: they are less speckled, and cost half as much."""
     columns = {"columns": whole.columns // 2, "frames_per_column": 2 * whole.frames_per_column}
-    return whole.model_copy(update=columns | {"view": "soundscape", "range_db": 80})
+    return whole.model_copy(update=columns | {"view": "soundscape", "range_db": 100})
 
 
 def _band_of(

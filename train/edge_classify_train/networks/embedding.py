@@ -13,8 +13,11 @@ from edge_classify.detect.views import CAPTION_CELLS
 from edge_classify_quantize.convert import to_int8
 from edge_classify_quantize.prediction import in_batches, predict
 
-Features = tuple[NDArray[np.float32], NDArray[np.float32]]
-"""The embeddings of some views, and their captions: the cells that state duration and band."""
+Features = tuple[NDArray[np.float16], NDArray[np.float32]]
+"""Embeddings, by view, row of frequency and feature; and captions, which state duration and band.
+
+Embeddings have half precision, as those of a large library take hundreds of megabytes.
+"""
 
 
 class Embedder:
@@ -24,7 +27,7 @@ class Embedder:
         """Given views to calibrate on, it runs in int8, which is four times as fast."""
         self.backbone = backbone
         self._in_int8 = Network(to_int8(backbone, calibration)) if calibration else None
-        self._known: dict[bytes, NDArray[np.float32]] = {}
+        self._known: dict[bytes, NDArray[np.float16]] = {}
 
     def __call__(self, views: Iterable[Picture]) -> Features:
         embeddings, captions = [], []
@@ -37,7 +40,7 @@ class Embedder:
             captions += [view[0, :CAPTION_CELLS].copy() for view in batch]
         return np.stack(embeddings), np.stack(captions)
 
-    def _embed(self, views: Iterable[Picture]) -> NDArray[np.float32]:
+    def _embed(self, views: Iterable[Picture]) -> NDArray[np.float16]:
         if self._in_int8:
-            return np.stack([self._in_int8(view).ravel() for view in views])
-        return predict(self.backbone, views)
+            return np.array([self._in_int8(view)[0] for view in views], np.float16)
+        return predict(self.backbone, views)[:, 0].astype(np.float16)

@@ -15,6 +15,7 @@ from scipy.special import softmax
 
 from edge_classify.detect.views import CAPTION_CELLS
 from edge_classify_train.networks.embedding import Features
+from edge_classify_train.networks.emphasis import Emphasis, variance_by_row
 from edge_classify_train.networks.ridge import Regression
 
 _CAPTION_WEIGHT = 0.3  # Beside the whole embedding.
@@ -30,8 +31,8 @@ def build_head(
     """A softmax over the classes. `features` set the centre and scale of its inputs."""
     inputs = [keras.Input(each.shape[1:]) for each in features]
     embedding, caption = (
-        layers.Rescaling(scale, (-scale * each.mean(axis=0)).tolist())(source)
-        for source, each, scale in zip(inputs, features, _scales(features), strict=True)
+        layers.Rescaling(scale, (-scale * centre).ravel().tolist())(layers.Flatten()(source))
+        for source, centre, scale in zip(inputs, _centres(features), _scales(features), strict=True)
     )
 
     def dense_with_caption(x: Any, units: int, name: str) -> Any:
@@ -49,9 +50,10 @@ def build_head(
     return keras.Model(inputs, layers.Softmax()(logits), name="head")
 
 
-def set_linear(head: keras.Model, regression: Regression) -> None:
+def set_linear(head: keras.Model, regression: Regression, emphasis: Emphasis) -> None:
     """Set a head's linear classifier from a regression on `weighted_features`, and freeze it."""
     of_embedding, of_caption = np.split(_SHARPNESS * regression.slopes, [-CAPTION_CELLS])
+    of_embedding *= emphasis.repeat(len(of_embedding) // len(emphasis))[:, None]
     intercepts = _SHARPNESS * regression.intercepts
     solution = {"linear": [of_embedding, intercepts], "linear_caption": [of_caption]}
     for name, values in solution.items():
@@ -64,14 +66,25 @@ def left_out_scores(regression: Regression) -> NDArray[np.float32]:
     return np.asarray(softmax(_SHARPNESS * regression.left_out, axis=1))
 
 
-def weighted_features(features: Features) -> NDArray[np.float32]:
+def weighted_features(features: Features, emphasis: Emphasis | None = None) -> NDArray[np.float32]:
     """Embeddings and captions side by side, centred, and weighted as the head weighs them."""
-    pairs = zip(features, _scales(features), strict=True)
-    return np.hstack([scale * (each - each.mean(axis=0)) for each, scale in pairs])
+    sizes = [each[0].size for each in features]
+    scales = np.repeat(_scales(features), sizes)
+    if emphasis is not None:
+        scales[: sizes[0]] *= emphasis.repeat(sizes[0] // len(emphasis))
+    joined = np.hstack([each.reshape(len(each), -1) for each in features], dtype=np.float32)
+    joined -= np.concatenate(_centres(features), axis=None)
+    joined *= scales.astype(np.float32)
+    return joined
+
+
+def _centres(features: Features) -> list[NDArray[np.float32]]:
+    return [each.mean(axis=0, dtype=np.float32) for each in features]
 
 
 def _scales(features: Features) -> tuple[float, float]:
-    embedding, caption = (float(np.sqrt(each.var(axis=0).sum())) for each in features)
+    embedding = float(np.sqrt(variance_by_row(features[0]).sum()))
+    caption = float(np.sqrt(features[1].var(axis=0).sum()))
     return 1 / (embedding or 1), _CAPTION_WEIGHT / max(_LEAST_CAPTION_SPREAD, caption)
 
 
@@ -79,4 +92,4 @@ def with_head(backbone: keras.Model, head: keras.Model) -> keras.Model:
     """One network, from a view to its scores."""
     views = keras.Input(backbone.input_shape[1:])
     caption = layers.Flatten()(views[:, :1, :CAPTION_CELLS])
-    return keras.Model(views, head([backbone(views), caption]), name="sonotypes")
+    return keras.Model(views, head([backbone(views)[:, 0], caption]), name="sonotypes")

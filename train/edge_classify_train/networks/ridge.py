@@ -8,7 +8,6 @@ import scipy.linalg
 from numpy.typing import NDArray
 
 _RIDGE = 0.2  # For inputs whose variances sum to about 1, and a weight of 1 for an example.
-_CONSTANT = 3  # The input that carries the intercept. It is large, so as to be hardly penalised.
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,27 +20,37 @@ class Regression:
 
 
 def regress(
-    inputs: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any], folds: NDArray[Any]
+    inputs: NDArray[np.float32], targets: NDArray[Any], weights: NDArray[Any], folds: NDArray[Any]
 ) -> Regression:
-    """Fit the targets. Each row has a positive weight, and the name of its fold."""
-    roots = np.sqrt(weights, dtype=np.float32)[:, None]
-    rows = np.pad(
-        inputs.astype(np.float32, copy=False), ((0, 0), (0, 1)), constant_values=_CONSTANT
-    )
-    rows *= roots
-    influence = _influence(rows)
-    wanted = roots * targets.astype(np.float32)
-    solution = influence @ wanted
-    errors = wanted - rows @ solution
+    """Fit the targets. Each row has a positive weight, and the name of one of two or more folds.
+
+    The inputs are overwritten, as a copy of them could take a gigabyte.
+    """
+    shares = (weights / weights.sum()).astype(np.float32)
+    roots, targets = np.sqrt(weights, dtype=np.float32)[:, None], targets.astype(np.float32)
+    mean_input, mean_target = shares @ inputs, shares @ targets
+    inputs -= mean_input
+    inputs *= roots
+    wanted = roots * (targets - mean_target)
+    is_wide = len(inputs) < inputs.shape[1]  # The smaller of two inverses will do.
+    root = _root_of_inverse(inputs @ inputs.T if is_wide else inputs.T @ inputs)
+    if is_wide:
+        slopes = inputs.T @ (root.T @ (root @ wanted))
+    else:
+        slopes = root.T @ (root @ (inputs.T @ wanted))
+    errors = wanted - inputs @ slopes
     for fold in np.unique(folds):
         own = np.flatnonzero(folds == fold)
-        errors[own] = np.linalg.solve(np.eye(len(own)) - rows[own] @ influence[:, own], errors[own])
-    return Regression(solution[:-1], _CONSTANT * solution[-1], (wanted - errors) / roots)
+        # Learning a fold shrinks its errors, through the slopes and through the intercepts.
+        part = root[:, own] if is_wide else root @ inputs[own].T
+        shrinkage = _RIDGE * part.T @ part if is_wide else np.eye(len(own)) - part.T @ part
+        shrinkage -= np.sqrt(np.outer(shares[own], shares[own]))
+        errors[own] = np.linalg.solve(shrinkage, errors[own])
+    return Regression(slopes, mean_target - mean_input @ slopes, targets - errors / roots)
 
 
-def _influence(rows: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Return the matrix that turns targets into the solution, by the smaller of two inverses."""
-    is_wide = len(rows) < rows.shape[1]
-    products = rows @ rows.T if is_wide else rows.T @ rows
-    inverse = scipy.linalg.inv(products + _RIDGE * np.eye(len(products))).astype(np.float32)
-    return np.asarray((inverse @ rows).T if is_wide else inverse @ rows.T)
+def _root_of_inverse(products: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Overwrite `products` with R, such that R.T @ R is their inverse once the ridge is added."""
+    products[np.diag_indices_from(products)] += _RIDGE
+    lower = scipy.linalg.cholesky(products.T, lower=True, overwrite_a=True, check_finite=False)
+    return np.asarray(scipy.linalg.lapack.strtri(lower, lower=True, overwrite_c=True)[0])

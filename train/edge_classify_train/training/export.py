@@ -49,7 +49,7 @@ def export(
     truth = np.array([[label in sample.calls for label in dataset.labels] for sample in samples])
     windows = Counter(example.label for example in validation.examples)
 
-    # The bundled model's labels are groups, and a softmax already chooses one label.
+    # The bundled model's labels are groups, and a whole network's softmax already chooses one.
     names_ultrasonic_species = (
         is_ultrasonic(dataset.front_end)
         and scores_each_cell(network)
@@ -67,11 +67,14 @@ def export(
             for index, label in enumerate(dataset.labels)
         }
 
+    rivals = _rivals(dataset) if names_ultrasonic_species else ()
+    if recipe.backbone and len(dataset.labels) > 1:
+        rivals = (dataset.labels,)  # Under 0.5, several scores of a softmax can pass.
     info = ModelInfo(
         name=job.out.stem,
         labels=dataset.labels,
         thresholds=dict.fromkeys(dataset.labels, DEFAULT_THRESHOLD),
-        rivals=_rivals(dataset) if names_ultrasonic_species else (),
+        rivals=rivals,
         front_end=dataset.front_end,
         provenance=_provenance(job, recipe, dataset, training),
     )

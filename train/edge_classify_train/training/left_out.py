@@ -20,9 +20,11 @@ class LeftOutScores:
     """The scores of real and synthetic sounds, each from a classifier that did not learn them."""
 
     own: NDArray[np.float32]
-    """For each example that is not noise, its label's best score in any of its views."""
+    """For each example that is not noise, its label's best score in the views that it wins.
+
+    The detector gives a view only its best label."""
     wrong: NDArray[np.float32]
-    """For each of those examples, the best score of any other label. Empty if there is none."""
+    """For each of those examples, the best winning score of another label. Empty with one label."""
     background: NDArray[np.float32]
     """For each view of real background, the best score of a label that its clip does not have."""
     synthetic: NDArray[np.float32]
@@ -37,13 +39,14 @@ class LeftOutScores:
         targets = views.fixed_targets[: views.real_count, :-1]
         starts = np.flatnonzero(np.diff(views.examples, prepend=-1))
         is_own = np.maximum.reduceat(targets, starts) > 0
-        wrong = (real * ~is_own[views.examples]).max(axis=1)
-        background = wrong[~targets.any(axis=1)]
+        winning = real * (real == real.max(axis=1, keepdims=True))
+        of_others, wrong = ((x * ~is_own[views.examples]).max(axis=1) for x in (real, winning))
+        background = of_others[~targets.any(axis=1)]
         lacks_background, has_others = len(background) < _ENOUGH_BACKGROUND, targets.shape[1] > 1
         return cls(
-            own=np.maximum.reduceat(real, starts)[is_own],
+            own=np.maximum.reduceat(winning, starts)[is_own],
             wrong=np.maximum.reduceat(wrong, starts)[is_own.any(axis=1) & has_others],
-            background=wrong if lacks_background and has_others else background,
+            background=of_others if lacks_background and has_others else background,
             synthetic=synthetic.max(axis=1),
             lacks_background=lacks_background,
         )
@@ -51,10 +54,11 @@ class LeftOutScores:
     def threshold(self, false_alarm_rate: float) -> float:
         """Return the lowest threshold that real and synthetic background each pass at this rate.
 
-        It goes under 0.5 only as far as is needed to find nine in ten of the examples. It never
-        goes over 0.9, even if more background then passes.
+        It goes under 0.5 only as far as is needed to find nine in ten of the examples whose
+        label wins a view. It never goes over 0.9, even if more background then passes.
         """
-        needed = float(np.quantile(self.own, 1 - _ENOUGH_FOUND, method="lower"))
+        findable = self.own[self.own > 0] if self.own.any() else self.own
+        needed = float(np.quantile(findable, 1 - _ENOUGH_FOUND, method="lower"))
         quiet = max(
             float(np.quantile(each, 1 - false_alarm_rate, method="inverted_cdf"))
             for each in (self.background, self.synthetic)

@@ -14,6 +14,7 @@ from edge_classify.names import is_negative
 from edge_classify_train.console import with_progress
 from edge_classify_train.dataset.labelled_sounds import LabelledSound
 from edge_classify_train.networks.embedding import Embedder
+from edge_classify_train.networks.emphasis import emphasis_of
 from edge_classify_train.networks.head import weighted_features
 from edge_classify_train.networks.ridge import regress
 
@@ -57,15 +58,20 @@ def presence_in(
     if is_cut_to_calls or len(clips) < 2 or max(lengths) == 1:
         return presence
     shown = (window.shown(front_end) for each in sounds for window in each.windows)
-    inputs = weighted_features(embedder(with_progress("Searching the clips", shown, sum(lengths))))
+    features = embedder(with_progress("Searching the clips", shown, sum(lengths)))
     is_own = (np.array([[each.label] for each in sounds]) == list(clips)).repeat(lengths, axis=0)
-    folds, weights = folds_of(sounds).repeat(lengths), np.ones(len(inputs))
+    is_named = [not is_negative(label) for label in clips]
+    folds, weights = folds_of(sounds).repeat(lengths), np.ones(sum(lengths))
+    emphasis = None
     for _ in range(_ROUNDS):
         targets = is_own * np.concatenate(presence)[:, None]
-        scores = regress(inputs, targets, weights, folds).left_out[is_own].astype(float)
+        linear = regress(weighted_features(features, emphasis), targets, weights, folds)
+        scores = linear.left_out[is_own].astype(float)
         for at, own in enumerate(np.split(scores, np.cumsum(lengths)[:-1])):
             label = sounds[at].label
             if own.max() > 0 and clips[label] > 1 and not is_negative(label):
                 presence[at] = ((own / own.max() - _IS_BACKGROUND) / (1 - _IS_BACKGROUND)).clip(0)
         weights = np.concatenate([weights_of(each) for each in presence])
+        shares = np.concatenate([each / each.sum() for each in presence])
+        emphasis = emphasis_of(features[0], is_own[:, is_named] * shares[:, None], folds)
     return presence

@@ -21,6 +21,7 @@ from edge_classify_train.evaluation.metrics import Metrics, measure
 from edge_classify_train.networks.backbones import build_backbone
 from edge_classify_train.networks.catalogue import for_export
 from edge_classify_train.networks.embedding import Embedder
+from edge_classify_train.networks.emphasis import emphasis_of
 from edge_classify_train.networks.fused import with_fused_batch_norm
 from edge_classify_train.networks.head import (
     build_head,
@@ -192,8 +193,11 @@ def _fit_head(
     features = embedder(with_progress("Describing the examples", views.fixed(), len(views.chances)))
     keras.utils.set_random_seed(seed)
     head = build_head(features, len(views.labels) + 1, recipe.dense_units, recipe.dropout)
-    linear = regress(weighted_features(features), views.fixed_targets, views.weights, views.folds)
-    set_linear(head, linear)
+    real, targets = slice(views.real_count), views.fixed_targets
+    of_labels = targets[:, :-1] * views.weights[:, None]
+    emphasis = emphasis_of(features[0][real], of_labels[real], views.folds[real])
+    linear = regress(weighted_features(features, emphasis), targets, views.weights, views.folds)
+    set_linear(head, linear, emphasis)
     if not recipe.dense_units:
         left_out = LeftOutScores.of(views, left_out_scores(linear))
         return Classifier(views, embedder, head, History(), left_out)
@@ -229,8 +233,8 @@ def _tune(
     )
     if head is None:
         # A random backbone has no features yet to take a centre and scale from.
-        width = backbone.output_shape[-1]
-        blank = np.zeros((1, width), np.float32), np.full((1, CAPTION_CELLS), 0.5, np.float32)
+        embedding = np.zeros(backbone.output_shape[1:], np.float16)
+        blank = embedding, np.full((1, CAPTION_CELLS), 0.5, np.float32)
         head = build_head(blank, len(views.labels) + 1, recipe.dense_units, recipe.dropout)
     else:
         head.trainable = True
