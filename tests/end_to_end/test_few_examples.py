@@ -110,6 +110,11 @@ def test_long_clips_teach_calls_that_differ_in_pitch_and_a_sound_that_never_paus
     info = Model.load(model).info
     assert info.front_end.view == "soundscape" and info.provenance["recipe"]["backgrounds"] == 100
     assert f"The threshold is {info.thresholds['low']:g}." in fitted.output
+    assert "Choosing thresholds" not in fitted.output
+    [left_out] = [line for line in fitted.output.splitlines() if "of 9 then got their own" in line]
+    report = model.with_suffix(".html").read_text()
+    assert left_out in report and "Points lost to int8" in report
+    assert "Balanced accuracy" not in report  # Nothing was tested.
     result = edge_train("evaluate", model, soundscapes(tmp_path / "new", 1, 22_050), "--json")
     figures = json.loads(result.stdout)
     assert figures["balanced_accuracy"] == 1 and figures["below_threshold"] <= 2

@@ -71,7 +71,8 @@ def test_without_a_negative_class_the_highest_score_wins_and_mistakes_are_drawn(
     figures = json.loads(run(edge_train, "evaluate", *arguments).stdout)
     assert figures["classes"] == [ODD_LABEL, "up"]
     assert sum(figures["confusion"][1]) == 2
-    assert "mislabelled.wav" in (tmp_path / "r.html").read_text().partition("Worst mistakes")[2]
+    mistakes = (tmp_path / "r.html").read_text().partition("Worst mistakes")[2]
+    assert "mislabelled.wav" in mistakes and "taken for" in mistakes
 
 
 def test_a_model_that_stays_silent_is_not_praised(fitted, tmp_path):

@@ -63,10 +63,21 @@ def of_one_class(noise_scores):
 
 def test_one_class_without_noise_claims_no_real_measurement_and_asks_for_noise():
     left_out = of_one_class([])
-    summary = left_out.summary(left_out.threshold(0.05), 0.05)
-    assert "2 of 2 then got their own label." in summary and "folder called 'noise'" in summary
+    summary = " ".join(left_out.summary(left_out.threshold(0.05), 0.05))
+    assert "2 of 2 then got their own label, and 0 got none" in summary
+    assert "folder called 'noise'" in summary
     assert "in 0 of 1 windows of synthetic background (0.0 %)." in summary
     assert "wrong one" not in summary and "windows of your" not in summary
+
+
+def test_the_summary_counts_each_example_once_and_says_how_to_change_the_threshold():
+    own, wrong = np.array([0.9, 0.9, 0.1, 0.1, 0, 0]), np.array([0, 0.8, 0.7, 0.2, 0, 0])
+    _, examples, background, *_, advice = LeftOutScores(own, wrong, QUIET, QUIET).summary(0.5, 0.05)
+    assert examples.endswith(
+        "2 of 6 then got their own label (1 of them with a wrong one too), "
+        "1 got only a wrong one, and 3 got none and would be missed."
+    )
+    assert "A window is" in background and "edge-classify thresholds" in advice
 
 
 def test_a_lone_classs_calls_do_not_pass_for_quiet_background():
@@ -76,7 +87,7 @@ def test_a_lone_classs_calls_do_not_pass_for_quiet_background():
 @pytest.mark.parametrize(("loudest", "passing"), [(0.6, 0), (0.95, 10)])
 def test_the_summary_gives_the_rate_achieved_and_says_if_it_is_too_high(loudest, passing):
     left_out = of_one_class([loudest] * 10 + [0.1] * 30)
-    summary = left_out.summary(left_out.threshold(0.05), 0.05)
+    summary = " ".join(left_out.summary(left_out.threshold(0.05), 0.05))
     assert f"{passing} of 40 windows of your recordings ({2.5 * passing:.1f} %)" in summary
     assert ("more than the false_alarm_rate" in summary) == bool(passing)
     assert "'noise'" not in summary

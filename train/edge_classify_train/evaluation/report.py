@@ -1,5 +1,6 @@
 """The one HTML file that a fit or a test leaves."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,7 @@ def write_report(
     curves: tuple[dict[str, list[float]], int] | None = None,
     quantized: "Quantized | None" = None,
     false_alarms: dict[str, tuple[int, list[float]]] | None = None,
+    threshold_summary: Sequence[str] = (),
 ) -> None:
     """`curves` are the learning curves, and the epoch that was kept."""
     front_end = model.info.front_end
@@ -44,6 +46,7 @@ def write_report(
         curves=curves and as_data_url(learning_curves(*curves)),
         false_alarms=false_alarms,
         quantized=quantized,
+        threshold_summary=threshold_summary,
         left_out=[*(census.left_out if census else []), *evaluation.left_out],
         names=NAMES,
         per_class=PER_CLASS,

@@ -1,5 +1,6 @@
 """From a library to an int8 model file and its report, whatever the recipe."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median
 
@@ -69,19 +70,20 @@ def fit(job: Job, recipe: Recipe) -> None:
         if recipe.backbone:  # Examples are few, so in the end it learns from them all.
             training = sampler_of([*dataset.train, *dataset.validation], synthetic, recipe, dataset)
             validation = sampler_of([], unseen, recipe, dataset)
-            network, history, threshold, parent = fit_on_backbone(job, recipe, dataset, training)
+            fitted = fit_on_backbone(job, recipe, dataset, training)
+            network, history, threshold, parent, threshold_summary = fitted
         else:
             training = sampler_of(dataset.train, synthetic, recipe, dataset)
             validation = sampler_of(dataset.validation, unseen, recipe, dataset)
             can_validate = any(example.target for example in dataset.validation)
             samples = FixedSamples.of(validation, job.seed) if can_validate else None
             network, history = fit_whole_network(job, recipe, dataset, training, samples)
-            threshold, parent = None, None
-        console.print("Choosing thresholds.")
+            threshold, parent, threshold_summary = None, None, []
+            console.print("Choosing thresholds.")
         quantized = export(network, job, recipe, dataset, training, validation, threshold, parent)
         quantized = with_second_look(quantized, job, recipe, dataset, training)
         quantized = _with_screen(quantized, job, recipe, dataset)
-        finish(job, dataset, census, history, quantized, validation)
+        finish(job, dataset, census, history, quantized, validation, threshold_summary)
 
 
 def _with_screen(quantized: Quantized, job: Job, recipe: Recipe, dataset: Dataset) -> Quantized:
@@ -100,6 +102,7 @@ def finish(
     history: History,
     quantized: Quantized,
     validation: Sampler,
+    threshold_summary: Sequence[str],
 ) -> None:
     """Write the model, test it, and write its report."""
     console.print(quantized.table())
@@ -123,6 +126,7 @@ def finish(
         curves=(history.curves, history.best_epoch) if history.epochs else None,
         quantized=quantized,
         false_alarms=synthetic_false_alarms(model, validation),
+        threshold_summary=threshold_summary,
     )
     console.print(f"Wrote {job.out} and {job.report_path}")
     console.print(f"Use it with: edge-classify RECORDINGS --model {job.out}")

@@ -67,31 +67,47 @@ class LeftOutScores:
         steps = max(min(needed, DEFAULT_THRESHOLD) / _STEP, quiet / _STEP + 1)
         return round(float(np.clip(int(steps) * _STEP, _LOWEST, _HIGHEST)), 3)
 
-    def summary(self, threshold: float, false_alarm_rate: float) -> str:
-        """Say what was measured at this threshold, and what could not be."""
-        found, wrong = (self.own >= threshold).sum(), (self.wrong >= threshold).sum()
-        sentences = [
-            f"The threshold is {threshold:g}. It was set by leaving out the examples in turn: "
-            f"{found} of {len(self.own)} then got their own label"
-            + (f", and {wrong} got a wrong one." if len(self.wrong) else ".")
+    def summary(self, threshold: float, false_alarm_rate: float) -> list[str]:
+        """Say in short paragraphs what was measured at this threshold, and how to change it."""
+        return [
+            f"The threshold is {threshold:g}. A sound that scores less gets no label.",
+            self._examples_summary(threshold),
+            self._background_summary(threshold, false_alarm_rate),
+            "This is a guide and not a test: expect more false alarms at a new site.",
+            'To change a threshold in your results, run: edge-classify thresholds "LABEL=SCORE"',
         ]
+
+    def _examples_summary(self, threshold: float) -> str:
+        is_found = self.own >= threshold
+        is_wrong = self.wrong >= threshold if len(self.wrong) else np.zeros_like(is_found)
+        counts = f"{is_found.sum()} of {len(is_found)} then got their own label"
+        if both := (is_found & is_wrong).sum():  # In different windows of one clip.
+            counts += f" ({both} of them with a wrong one too)"
+        if len(self.wrong):
+            counts += f", {(is_wrong & ~is_found).sum()} got only a wrong one"
+        return (
+            f"The threshold was chosen by leaving out your examples in turn: {counts}, "
+            f"and {(~is_found & ~is_wrong).sum()} got none and would be missed."
+        )
+
+    def _background_summary(self, threshold: float, false_alarm_rate: float) -> str:
         kinds = {"your recordings": self.background, "synthetic background": self.synthetic}
         passing = {kind: each >= threshold for kind, each in kinds.items() if len(each)}
         counts = [
             f"{each.sum()} of {len(each)} windows of {kind} ({100 * each.mean():.1f} %)"
             for kind, each in passing.items()
         ]
-        sentences.append(f"There was a false alarm in {', and in '.join(counts)}.")
+        sentences = [f"There was a false alarm in {', and in '.join(counts)}."]
         if any(each.mean() > false_alarm_rate for each in passing.values()):
             sentences.append(
                 f"That is more than the false_alarm_rate of {false_alarm_rate:g}, "
                 f"as the threshold goes no higher than {_HIGHEST:g}."
             )
+        sentences.append("A window is one short stretch of sound that the model scores.")
         if self.lacks_background:
             sentences.append(
                 "Your recordings hold too little background to measure false alarms on it. Add a "
                 "folder called 'noise', with recordings of your sites when none of your animals "
                 "is calling."
             )
-        sentences.append("This is a guide and not a test: expect more false alarms at a new site.")
         return " ".join(sentences)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import keras
 import numpy as np
@@ -94,14 +95,19 @@ class Classifier:
         return measure(labels, truth, best.argmax(axis=1), best, [each.group for each in sounds])
 
 
-def fit_on_backbone(
-    job: Job, recipe: Recipe, dataset: Dataset, training: Sampler
-) -> tuple[keras.Model, History, float, Scorer]:
-    """Return the network, the history of any trained layers, the threshold, and the learned scores.
+class BackboneFit(NamedTuple):
+    network: keras.Model
+    history: History
+    """That of any trained layers."""
+    threshold: float
+    learned_scores: Scorer
+    """The model file must match these, and not the float network's: a frozen backbone is already
+    in int8 when the head and the threshold are learned."""
+    threshold_summary: list[str]
+    """Empty if the threshold was not chosen from examples left out."""
 
-    The model file must match those scores, and not the float network's: a frozen backbone is
-    already in int8 when the head and the threshold are learned.
-    """
+
+def fit_on_backbone(job: Job, recipe: Recipe, dataset: Dataset, training: Sampler) -> BackboneFit:
     console.print(f"Loading {recipe.backbone}.")
     embedder_for = Embedders(training, job.seed)
     sounds = labelled_sounds(training.examples, recipe.max_examples, job.seed)
@@ -115,12 +121,13 @@ def fit_on_backbone(
     checkpoint = job.checkpoint(dataset.fingerprint, recipe)
     epochs = first.best_epoch if first else None
     last = learn(views, embedder_for, recipe, job.seed, epochs, checkpoint)
-    threshold = last.threshold(recipe)
+    threshold, summary = last.threshold(recipe), []
     if last.left_out and not all(map(recipe.threshold_of, views.labels)):
-        console.print(last.left_out.summary(threshold, recipe.false_alarm_rate))
+        summary = last.left_out.summary(threshold, recipe.false_alarm_rate)
+        console.print("", *summary, "", sep="\n")
     network = for_export(with_head(last.embedder.backbone, last.head))
     history = first if first and not recipe.tuning else last.history
-    return network, history, threshold, lambda pictures: last.scores(pictures)[:, :-1]
+    return BackboneFit(network, history, threshold, lambda x: last.scores(x)[:, :-1], summary)
 
 
 def _validated_history(
