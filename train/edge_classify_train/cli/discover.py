@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from edge_classify_train.cli import options
+from edge_classify_train.cli.quiet import tensorflow_starting_quietly
 
 
 def _in_hertz(
@@ -76,11 +77,10 @@ def command(
     RECORDINGS is a folder for each site, or one folder that holds them.
     """
     options.require_empty(out)
-    from edge_classify.detect.network import muted_stderr
     from edge_classify_train.data.loading import load_library
 
     library = load_library(known, label_column, search["time_expansion"]) if known else None
-    with muted_stderr():  # TensorFlow talks as it loads.
+    with tensorflow_starting_quietly():
         from edge_classify_train.discover.inventory import Search, take_inventory
         from edge_classify_train.discover.tables import write_inventory
 

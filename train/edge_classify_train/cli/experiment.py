@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from edge_classify_train.cli import options
+from edge_classify_train.cli.quiet import tensorflow_starting_quietly
 
 
 @click.command("experiment")
@@ -31,10 +32,8 @@ def command(names: tuple[str, ...], scheduler: str | None, **others: Any) -> Non
 
     DATA is as for fit. Finished runs are kept, so the same command resumes.
     """
-    from edge_classify.detect.network import muted_stderr
-
     job, recipe = options.job_and_recipe(**others)
-    with muted_stderr():  # TensorFlow talks as it loads.
+    with tensorflow_starting_quietly():
         from edge_classify_train.studies.runner import run_studies
 
     run_studies(job, recipe, names, scheduler)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from edge_classify_train.cli import options
+from edge_classify_train.cli.quiet import tensorflow_starting_quietly
 
 
 @click.command("fit")
@@ -31,13 +32,12 @@ def command(recipe: str | None, allow_loss: bool, **others: Any) -> None:
     folder of recordings with Raven, Audacity or start/end tables, or a reviewed results folder.
     If the run is interrupted, the same command resumes it.
     """
-    from edge_classify.detect.network import muted_stderr
     from edge_classify.export.output_files import refuse_to_replace
 
     # This reports a faulty recipe before TensorFlow loads. The library then decides its defaults.
     job, _ = options.job_and_recipe(recipe or "default", **others)
     refuse_to_replace(None, job.report_path, "model report")
-    with muted_stderr():  # TensorFlow talks as it loads.
+    with tensorflow_starting_quietly():
         from edge_classify_train.training.fit import fit, suitable_recipe
 
     fit(replace(job, allow_loss=allow_loss), suitable_recipe(job.library, recipe))
