@@ -7,6 +7,8 @@ some doubt about it.
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +23,7 @@ LOWEST_THRESHOLD = 0.5
 
 _EMPTY_SCORE = 0.2
 _CLEAR_SCORE = 0.8
+_EDGE_CELLS = 3  # The network may miss a call that lies this near to a window's end.
 
 
 class Screen(BaseModel):
@@ -34,7 +37,10 @@ class Screen(BaseModel):
 
 
 class _Neighbour(NamedTuple):
-    """A scored window, with each label's best score in it and in each half. Halves share a cell."""
+    """A scored window, with each label's best score in it and in each half. Halves share a cell.
+
+    A part that surely holds no call has zeros.
+    """
 
     scored: ScoredWindow
     whole: list[float]
@@ -85,14 +91,31 @@ class ScreeningScorer:
 
     def _screened(self, window: Window) -> _Neighbour:
         """Score a window, unless it follows no clear call and the screen marks nothing in it."""
-        follows_a_call = self._before and max(self._before.later) >= _CLEAR_SCORE
-        if follows_a_call or self._screen_network(window.picture).max() >= self._screen_threshold:
-            scored = ScoredWindow.of(window, self._network)
-            by_time = scored.scores.max(axis=1)
-            parts = by_time, by_time[: self._half + 1], by_time[self._half - 1 :]
-            return _Neighbour(scored, *(part.max(axis=0).tolist() for part in parts))
-        scores, zeros = np.zeros(self._network.map_shape, np.float32), [0.0] * len(self._clear)
-        return _Neighbour(ScoredWindow(window, scores, self._no_features), zeros, zeros, zeros)
+        marked, zeros = self._marked_times(window), [0.0] * len(self._clear)
+        if not any(marked):
+            scores = np.zeros(self._network.map_shape, np.float32)
+            return _Neighbour(ScoredWindow(window, scores, self._no_features), zeros, zeros, zeros)
+        scored = ScoredWindow.of(window, self._network)
+        by_time = scored.scores.max(axis=1)
+
+        def best(cells: slice, edges: list[bool]) -> list[float]:
+            highest: list[float] = by_time[cells].max(axis=0).tolist()
+            return highest if any(edges) or max(highest) >= _EMPTY_SCORE else zeros
+
+        first, last = marked[:_EDGE_CELLS], marked[-_EDGE_CELLS:]
+        return _Neighbour(
+            scored,
+            whole=best(slice(None), last),
+            earlier=best(slice(self._half + 1), first),
+            later=best(slice(self._half - 1, None), last),
+        )
+
+    def _marked_times(self, window: Window) -> list[bool]:
+        """Tell for each time in the map of scores whether a call may lie there."""
+        if self._before and max(self._before.later) >= _CLEAR_SCORE:
+            return [True] * 2 * self._half
+        marks = self._screen_network(window.picture).max(axis=(1, 2))
+        return [mark >= self._screen_threshold for mark in marks.tolist()]
 
     def _score_between(self, after: _Neighbour | None) -> Iterator[ScoredWindow]:
         """Score the window that waits, from the halves of its neighbours if those agree."""
@@ -103,6 +126,12 @@ class ScreeningScorer:
             yield self._screened(window).scored
             return
         first, second, half = before.scored, after.scored, self._half
+        if any(before.later):  # Its calls need a picture, which the halves give at little cost.
+            halves = (
+                first.window.picture[self._hop_columns :],
+                second.window.picture[: self._hop_columns],
+            )
+            window = replace(window, draw=partial(np.concatenate, halves))
         yield ScoredWindow(
             window,
             np.concatenate([first.scores[half:], second.scores[:half]]),
@@ -115,10 +144,7 @@ class ScreeningScorer:
         return apart == 2 * self._hop_columns and self._is_plain(highest, lowest)
 
     def _is_plain(self, highest: Sequence[float], lowest: Sequence[float]) -> bool:
-        """Tell whether the screen passed over the sound, or it holds clear calls and nothing else.
-
-        Low scores alone prove nothing, as the network may miss a call at the edge of a window.
-        """
+        """Tell whether the sound surely holds no call, or holds clear calls and nothing else."""
         by_label = zip(highest, lowest, self._clear, strict=True)
         heard = [low >= clear for high, low, clear in by_label if high >= _EMPTY_SCORE]
         return all(heard) if heard else not any(highest)
