@@ -28,7 +28,7 @@ from edge_classify.detect.spectrogram import StreamingSpectrogram
 from edge_classify.sound.box import Box
 
 Sound = tuple[np.ndarray, int]
-SEED = audio.UNTRAINED_SEED + 1  # The screen was tuned on the draws of `UNTRAINED_SEED`.
+SEED = audio.UNTRAINED_SEED + 2  # The screen was chosen on the draws of the two seeds before.
 
 
 class CountedNetwork(Network):
