@@ -54,10 +54,31 @@ def test_hiss_needs_no_network():
     assert detect(bundled(), noise(30)) == ([], 0)
 
 
+def test_a_clip_is_scored_though_the_screen_marks_nothing():
+    assert detect(bundled(), noise(0.05)) == ([], 1)
+
+
 def test_low_scores_in_marked_windows_do_not_excuse_the_window_between_them():
     marking_all = bundled().info.screen.model_copy(update={"threshold": 0})
     model = replace(bundled(), info=bundled().info.model_copy(update={"screen": marking_all}))
     assert detect(model, noise(10.1)) == ([], 20)
+
+
+class MarkingOneCell:
+    """A screen that marks the same time in every window."""
+
+    def __init__(self, time):
+        self.marks = np.zeros((16, 8, 1), np.float32)
+        self.marks[time] = 1
+
+    def __call__(self, picture):
+        return self.marks
+
+
+@pytest.mark.parametrize(("time", "scored"), [(1, 20), (5, 11), (10, 11), (14, 20)])
+def test_only_a_mark_near_an_edge_has_the_window_between_scored(time, scored):
+    model = replace(bundled(), screen_network=MarkingOneCell(time))
+    assert detect(model, noise(10.1)) == ([], scored)
 
 
 def test_a_clear_pass_needs_little_more_than_every_second_window():

@@ -90,7 +90,7 @@ class ScreeningScorer:
         return [*scored, *self._score_between(None)], drawn_to
 
     def _screened(self, window: Window) -> _Neighbour:
-        """Score a window, unless it follows no clear call and the screen marks nothing in it."""
+        """Score a window, unless the screen marks nothing in it."""
         marked, zeros = self._marked_times(window), [0.0] * len(self._clear)
         if not any(marked):
             scores = np.zeros(self._network.map_shape, np.float32)
@@ -111,8 +111,12 @@ class ScreeningScorer:
         )
 
     def _marked_times(self, window: Window) -> list[bool]:
-        """Tell for each time in the map of scores whether a call may lie there."""
-        if self._before and max(self._before.later) >= _CLEAR_SCORE:
+        """Tell for each time in the map of scores whether a call may lie there.
+
+        The screen is not asked about a clip of one call, which shows it too little.
+        """
+        follows_a_call = self._before and max(self._before.later) >= _CLEAR_SCORE
+        if follows_a_call or window.columns <= self._hop_columns:
             return [True] * 2 * self._half
         marks = self._screen_network(window.picture).max(axis=(1, 2))
         return [mark >= self._screen_threshold for mark in marks.tolist()]

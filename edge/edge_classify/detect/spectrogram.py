@@ -26,7 +26,8 @@ class _Transform:
         self.column_samples = self.overlap * front_end.frames_per_column
         self._columns_at_once = 4 * max(1, _SAMPLES_IN_CACHE // self.column_samples // 4)
         hann = np.hanning(2 * self.overlap + 1)[:-1]
-        self._taper = (hann / hann.sum()).astype(np.float32)
+        # With a row for each frame, numpy tapers a whole piece in one loop.
+        self._taper = np.tile((hann / hann.sum()).astype(np.float32), (self._columns_at_once, 1))
 
         edges = front_end.band_edges_hz * front_end.frame_s
         edges = edges[edges <= self.overlap + 1]
@@ -68,7 +69,8 @@ class _Transform:
         strides = 4 * self.overlap, 4 * self.column_samples, 4
         work = np.empty(1 + math.prod(shape), np.float32)
         rows = work[1:].reshape(shape)
-        np.multiply(np.ndarray(shape, np.float32, samples, strides=strides), self._taper, out=rows)
+        untapered = np.ndarray(shape, np.float32, samples, strides=strides)
+        np.multiply(untapered, self._taper[: len(dc)], out=rows)
         # Unlike scipy.fft, this works in place. A row becomes the constant, then each bin's parts.
         spectra = scipy.fftpack.rfft(rows, overwrite_x=True)
         if not np.may_share_memory(spectra, rows):  # Copied onto itself, it costs a second FFT.

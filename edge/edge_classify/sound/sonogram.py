@@ -5,7 +5,7 @@ import math
 import struct
 import zlib
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -78,7 +78,7 @@ def loudest(sound: Sound, event: Box) -> tuple[float, float]:
     """Return the time (s) and frequency (Hz) at which the event stands out most."""
     heard = sound.between(event.offset_s, event.end_s)
     frame = fft.next_fast_len(sound.sample_rate // 500, real=True)
-    samples = heard.floats if len(heard.samples) >= frame else np.zeros(frame, np.float32)
+    samples = heard.samples if len(heard.samples) >= frame else np.zeros(frame, np.float32)
     starts = np.arange(0, len(samples) - frame + 1, frame)
     bin_hz = sound.sample_rate / frame
     first, last = (
@@ -162,7 +162,7 @@ def draw_whole_band(sound: Sound, columns: int, rows: int) -> bytes:
 
 
 def _power(
-    samples: NDArray[np.float32], starts: NDArray[np.int_], frame: int, size: int, bins: slice
+    samples: NDArray[Any], starts: NDArray[np.int_], frame: int, size: int, bins: slice
 ) -> NDArray[np.float32]:
     """Return the power of the frames at `starts`, working on a few at a time to stay in cache."""
     frames, window = sliding_window_view(samples, frame), np.hanning(frame).astype(np.float32)

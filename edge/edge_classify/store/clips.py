@@ -118,11 +118,16 @@ def writing_new_clips(
     with writing_clips(store, writer, [clip.claim for clip in clips], cap, replacing) as wanted:
         written = {}
         for index in wanted:
-            clip, sound = clips[index], clips[index].cut()
-            wav = clip_wav(sound, clip.event, clip.recording, clip.more_fields)
             with unless_disk_is_full():
-                written[index] = write_clip(store, clip.claim, sound.offset_s, *wav)
+                written[index] = _cut_and_write(store, clips[index])
         yield written, len(written) < len(wanted)
+
+
+def _cut_and_write(store: Store, clip: NewClip) -> WrittenClip:
+    """Write one clip, and let go of its sound before the next is cut."""
+    sound = clip.cut()
+    wav = clip_wav(sound, clip.event, clip.recording, clip.more_fields)
+    return write_clip(store, clip.claim, sound.offset_s, *wav)
 
 
 @contextmanager
