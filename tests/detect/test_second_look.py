@@ -129,6 +129,15 @@ def test_only_a_doubtful_bat_is_judged():
     assert [len(each) for each in found(model, add_bat(noise(3), 1, 2), "bat")] == [1, 0]
 
 
+def test_a_faint_bat_above_the_pitch_of_birds_is_not_doubted():
+    lone = add_call(
+        noise(3), 1.2, 0.01, lambda along: 47e3 + 18e3 * np.exp(-4 * along), level=0.0012
+    )
+    [plain], _ = found(model_with(None), lone, "bat")
+    assert plain.score < 0.8
+    assert found(model_with(judge(0.5, bat=0.01)), lone, "bat") == [[plain], []]
+
+
 @pytest.mark.parametrize(
     "changes",
     [

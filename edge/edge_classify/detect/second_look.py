@@ -39,6 +39,7 @@ _FULL_CELL_DB = 20
 _JUDGE_WEIGHT = 0.4  # In a mean of its score and the network's.
 _JUDGE_WEIGHT_FOR_SPECIES = 0.6  # Above a half, so that it can overrule a network that is certain.
 _LEAST_RAISED_SCORE = 0.45  # Without a bat nearby, nothing excuses a lower score from the network.
+_BANDS_OF_FALSE_BATS = 32  # Birds and squeaks reach this high. Above, doubts fall on faint bats.
 _MOST_JUDGED = 3  # Of one label's patches in a window.
 
 
@@ -112,12 +113,12 @@ def mammal_patches(own: ScoredWindow) -> list[Patch]:
 
 
 def _doubtful_bat_patches(own: ScoredWindow, around: Sequence[ScoredWindow]) -> list[Patch]:
-    """List the bats that pass in a window, unless it or a neighbour holds a clear one."""
+    """List the low bats that pass in a window, unless it or a neighbour holds a clear one."""
     scores = own.scores[..., BAT]
     if scores.max() < EVEN_SCORE or _best_bat_in(around) >= CLEAR_BAT_SCORE:
         return []
     found = patches(own.window, scores, scores >= CANDIDATE_SCORE)
-    return [patch for patch in found if patch.peak >= EVEN_SCORE]
+    return [x for x in found if x.peak >= EVEN_SCORE and x.corner[1] < _BANDS_OF_FALSE_BATS]
 
 
 def _best_bat_in(windows: Iterable[ScoredWindow]) -> float:
