@@ -144,3 +144,29 @@ def test_a_bat_that_was_named_in_passing_makes_no_night_wait(store):
     assert "night to check" not in text and "?" not in night_tables(html).values()
     assert mapped(store, "Common pipistrelle") == ["detected", None]
     assert "still to check" not in export(store.folder, "--format", "nightly").stderr
+
+
+def test_a_zero_that_rests_on_a_raised_threshold_says_so(store):
+    def change(*arguments):
+        return run("thresholds", *arguments, "--out", store.folder)
+
+    scores = {0.1: 0.64, 0.3: 0.92, 0.5: 0.7}
+    mice = record(store, [call("small_mammal", at, score=x) for at, x in scores.items()])
+    found = record(store, [call("small_mammal", at) for at in (0.1, 0.3)], site="barn")
+    record(store, [call("bat")], DUSK + NIGHT)
+    verdicts.reject(store, mice[2])
+    verdicts.relabel(store, found[0], name="small_mammal")
+    assert "raised threshold" not in words(report(store))
+
+    said = change("small_mammal=0.95", "bat=0.95")
+    assert "took 3 events of small_mammal out of the count, which leaves 1." in said
+    assert_in_order(
+        words(report(store)),
+        "Not found at 1 site: hedge. Left out by a raised threshold, at hedge: 2 unchecked events "
+        "that could be this animal, scoring up to 0.92,",
+        "No night is waiting to be checked at the raised threshold.",
+        "Methods",
+    )
+    assert "brought 3 events of small_mammal into the count, which makes 4." in change("--reset")
+    assert "took no event out of the count" in change("small_mammal=0.6")
+    assert "raised threshold" not in words(report(store))

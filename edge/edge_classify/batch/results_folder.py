@@ -34,8 +34,10 @@ from edge_classify.survey.sheet_matching import Sheet
 from edge_classify.survey.thresholds import (
     accept_as_typed,
     describe_acceptances,
+    describe_change,
     describe_needs_of_a_zero,
     describe_thresholds,
+    events_by_label,
     reset_acceptances,
     reset_thresholds,
     set_thresholds,
@@ -115,9 +117,11 @@ def change_thresholds(
     accepted: Sequence[str] = (),
     daytime: bool | None = None,
 ) -> list[str]:
-    """Change what a find and a zero need. Return what is then in force."""
+    """Change what a find and a zero need. Return what is then in force, and what that changed."""
+    changes: list[str] = []
     if typed or accepted or reset or least_effort_s is not None or daytime is not None:
         with existing_results(out) as store, store.transaction():
+            before = events_by_label(store) if typed or reset else None
             if reset:
                 reset_thresholds(store)
                 reset_acceptances(store)
@@ -127,8 +131,10 @@ def change_thresholds(
                 save_least_effort_s(store, least_effort_s)
             if reset or daytime is not None:
                 save_daytime(store, bool(daytime))
+            if before is not None:
+                changes = describe_change(before, events_by_label(store))
     with open_store(out) as store:
-        return [*describe_thresholds(store), *describe_acceptances(store)]
+        return [*describe_thresholds(store), *describe_acceptances(store), *changes]
 
 
 def merge_folders(

@@ -10,7 +10,8 @@ from edge_classify.names import SMALL_MAMMAL, Groups, label_key, parse_name
 from edge_classify.report.pages import duration, in_a_sentence, joined, spread
 from edge_classify.report.recorder_use import RecordingTotals
 from edge_classify.report.site_results import SiteResults, site_order
-from edge_classify.store.totals import Checks
+from edge_classify.store.records import NO_SITE
+from edge_classify.store.totals import Checks, Tally
 from edge_classify.store.verdicts import Disagreement
 from edge_classify.survey.detectability import (
     Detectability,
@@ -19,11 +20,35 @@ from edge_classify.survey.detectability import (
     estimate_detectability,
     why_no_estimate,
 )
-from edge_classify.survey.nights import runs
-from edge_classify.survey.outcomes import Outcome
+from edge_classify.survey.nights import parse_night, runs
+from edge_classify.survey.outcomes import Bearing, EventKind, Outcome, Survey
 from edge_classify.survey.places import LONGEST_PAUSE
 from edge_classify.survey.visits import period_in_words
 from edge_classify.wording import counted
+
+
+@dataclass(frozen=True, slots=True)
+class LeftOut:
+    """Unchecked events that could be an animal, and that only a raised threshold leaves out."""
+
+    events: int
+    best_score: float
+    sites: list[str]
+
+
+def left_out(label: str, survey: Survey, tallies: Sequence[Tally]) -> LeftOut | None:
+    """Sum up those of nights with no find, as the others could change no outcome."""
+    own = [
+        each
+        for each in tallies
+        if each.site != NO_SITE
+        and survey.bearing(EventKind.of(each, set_aside=False), label) is not Bearing.IS_NOT_IT
+        and survey.cell(each.site, parse_night(each.night), label).outcome is not Outcome.DETECTED
+    ]
+    if not own:
+        return None
+    sites = sorted({each.site for each in own}, key=site_order)
+    return LeftOut(sum(x.events for x in own), max(x.best_score for x in own), sites)
 
 
 @dataclass(slots=True)
@@ -45,6 +70,7 @@ class AnimalFinding:
     """The sites at which one person named this animal, and a later verdict overruled that."""
     at_no_site: int = 0
     """The events that are or could be this animal, in recordings that count nowhere."""
+    left_out: LeftOut | None = None
 
     @property
     def scientific_name(self) -> str | None:
@@ -54,9 +80,13 @@ class AnimalFinding:
 
 
 def finding(
-    label: str, is_target: bool, sites: Sequence[SiteResults], at_no_site: int
+    label: str,
+    is_target: bool,
+    sites: Sequence[SiteResults],
+    at_no_site: int,
+    left_out: LeftOut | None,
 ) -> AnimalFinding:
-    found = AnimalFinding(label, is_target, at_no_site=at_no_site)
+    found = AnimalFinding(label, is_target, at_no_site=at_no_site, left_out=left_out)
     for site in sites:
         result = site.outcomes[label]
         match result.outcome:

@@ -39,7 +39,13 @@ from edge_classify.store.connection import Store
 from edge_classify.store.records import Position
 from edge_classify.store.selection import Selection, selected_recordings
 from edge_classify.store.survey_settings import ModelUse, model_uses, survey_details
-from edge_classify.store.totals import HourlyCounter, checks_by_reviewer, score_tallies, tallies
+from edge_classify.store.totals import (
+    HourlyCounter,
+    checks_by_reviewer,
+    left_out_tallies,
+    score_tallies,
+    tallies,
+)
 from edge_classify.store.verdicts import describe_disagreements, disagreements
 from edge_classify.survey.checking import Workload, unfound_notes, waiting_nights
 from edge_classify.survey.effort import describe_least_effort
@@ -159,12 +165,16 @@ class _Report:
         for note in notes_on(store, self._work):
             notes[note.site].append(note.text)
         scores = list(score_tallies(store, Selection()))
+        left_out = left_out_tallies(
+            store, selection, {*first, *filter(None, map(groups.of, first))}
+        )
         findings = [
             statements.finding(
                 label=x,
                 is_target=label_key(x) in targets,
                 sites=sites,
                 at_no_site=at_no_site.that_could_be(x, survey),
+                left_out=statements.left_out(x, survey, left_out),
             )
             for x in first
         ]

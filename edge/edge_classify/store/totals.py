@@ -35,6 +35,10 @@ _WITH_STAND_INS = "WITH stand_ins (id, events, best_score) AS ({})"
 _FROM_STAND_INS = "FROM stand_ins CROSS JOIN event_states USING (id)"
 _WITH_SUGGESTED_MAMMALS = "SELECT recording_id FROM suggestions WHERE is_small_mammal"
 _EACH_SET_ASIDE = "SELECT DISTINCT event_id, 1, 0 FROM namings WHERE false_alarm"
+_RAISED_LABELS = """
+    SELECT DISTINCT label FROM methods, json_each(methods.thresholds) AS own
+    JOIN thresholds ON label = own.key WHERE in_force > own.value
+"""
 
 
 class Tally(NamedTuple):
@@ -163,12 +167,33 @@ class HourlyCount(NamedTuple):
 def tallies(store: Store, selection: Selection) -> Sequence[Tally]:
     if selection.set_aside:  # These are few, and are found without reading the others.
         return list(_tallies(store, selection, _EACH_SET_ASIDE, []))
+    rank, name_rank = _ranks(store, selection)
+    return list(_tallies(store, selection, *_stand_ins(selection, ["a.id", rank], name_rank)))
+
+
+def left_out_tallies(store: Store, selection: Selection, labels: Collection[str]) -> list[Tally]:
+    """Tally the unjudged events of a network's `labels` that only a raised threshold leaves out."""
+    raised = [x for (x,) in store.db.execute(_RAISED_LABELS) if x in labels]
+    if not raised:
+        return []
+    is_left_out = (
+        f"e.label {among()} AND NOT faint"
+        " AND e.score < (SELECT in_force FROM thresholds WHERE label = e.label)"
+    )
+    rank, name_rank = _ranks(store, selection)
+    stand_ins, values = _stand_ins(selection, ["a.id", rank], name_rank, is_left_out)
+    states = "state = 'below threshold' AND verdict IS NULL"
+    return list(_tallies(store, selection, stand_ins, [*values, json.dumps(raised)], states))
+
+
+def _ranks(store: Store, selection: Selection) -> tuple[str, str]:
+    """Return SQL for how many of the scores that matter an event reaches, and its learned name."""
     least = [each.least_score for each in survey_thresholds(store).values()]
     least += [least_score(each.score) for each in accepted_scores(store).values()]
     tests = [f">= {score}" for score in {*least, selection.min_score} if score]
     tests += [f"> {selection.max_score}"] * (selection.max_score is not None)
     rank, name_rank = (" + ".join(["0.0", *(f"({x}.score {t})" for t in tests)]) for x in "en")
-    return list(_tallies(store, selection, *_stand_ins(selection, ["a.id", rank], name_rank)))
+    return rank, name_rank
 
 
 def tallies_of(
@@ -179,9 +204,10 @@ def tallies_of(
 
 
 def _tallies(
-    store: Store, selection: Selection, stand_ins: str, their_values: list[Any]
+    store: Store, selection: Selection, stand_ins: str, their_values: list[Any], states: str = ""
 ) -> Iterator[Tally]:
-    (kind, kind_values), (condition, values) = _kind_columns(store), selection.where()
+    (kind, kind_values), (condition, values) = _kind_columns(store), selection.where_in_any_state()
+    condition += f" AND {states or selection.states}"
     query = f"""
         {_WITH_STAND_INS.format(stand_ins)}
         SELECT site, {TRUSTED_NIGHT}, recording_id, analysis_id, {kind}, sum(events), max(score), id

@@ -1,5 +1,6 @@
 """The scores from which an event counts, and from which a model's word counts unchecked."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,8 +9,10 @@ from typing import NamedTuple
 from edge_classify.errors import UserError
 from edge_classify.names import known_spelling, label_key
 from edge_classify.store import survey_settings as stored
+from edge_classify.store import totals
 from edge_classify.store.connection import Store
 from edge_classify.store.labels import labels_searched_for, scored_species
+from edge_classify.store.selection import Selection
 from edge_classify.store.survey_settings import (
     ACCEPTED_BY_DEFAULT,
     Accepted,
@@ -52,6 +55,30 @@ def reset_thresholds(store: Store) -> None:
     """Go back to the thresholds that a run's settings gave, or else to the models' own."""
     before = stored.survey_thresholds(store)
     stored.save_thresholds(store, {label: t._replace(chosen=None) for label, t in before.items()})
+
+
+def events_by_label(store: Store) -> Counter[str]:
+    """Count the events that reach the thresholds in force, but for those that were rejected."""
+    events: Counter[str] = Counter()
+    for tally in totals.tallies(store, Selection()):
+        if tally.final_label:
+            events[tally.final_label] += tally.events
+    return events
+
+
+def describe_change(before: Counter[str], after: Counter[str]) -> list[str]:
+    """Say what new thresholds did to each label's events."""
+    lines = [
+        f"The change took {counted(events, 'event')} of {label} out of the count, which leaves "
+        f"{after[label]:,}. Nights no longer wait for them to be checked."
+        for label, events in sorted((before - after).items())
+    ]
+    lines += [
+        f"The change brought {counted(events, 'event')} of {label} into the count, which makes "
+        f"{after[label]:,}."
+        for label, events in sorted((after - before).items())
+    ]
+    return lines or ["The change took no event out of the count, and brought none into it."]
 
 
 def describe_thresholds(store: Store) -> list[str]:
