@@ -128,7 +128,7 @@ def test_a_site_whose_recordings_were_all_excluded_is_not_said_to_have_none(stor
     run("report", "--out", store.folder, "--site", "pond", "--to", page := tmp_path / "pond.html")
     assert "A person excluded the recordings from these sites" in page.read_text(encoding="utf-8")
     assert [note.text for note in survey_notes(store) if note.site == "pond"] == [
-        "A person excluded undated recordings. They do not count."
+        "A person excluded recordings with no date or a doubtful clock. They do not count."
     ]
 
 

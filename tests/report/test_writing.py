@@ -25,7 +25,7 @@ def test_it_states_what_was_found_and_then_what_went_wrong(store):
         text := words(report(store)),
         "Black rat Rattus rattus Found, and verified by a person, at 1 site: hedge.",
         "Unattended recorders were left at 1 site, on the nights of 3 to 6 September 2024.",
-        "Sound was sampled at 176 to 250 kHz. At 1 site, only sounds that set off",
+        "Sound was sampled at 176 to 250 kHz. In 1 recording at 1 site, only sounds that set off",
         "The recorders made 4 recordings, and listened for 3 s over 2 site-nights. "
         "Of those recordings, 1 could not be analysed.",
         "Its model first analysed 3 recordings, and kept events that scored at least 0.5 for bats",
@@ -221,3 +221,29 @@ def test_a_corrected_clock_is_stated(store, tmp_path):
     run("deployments", sheet, "--out", store.folder)
     said = "A clock was wrong at hedge, and the surveyor corrected the times of 1 recording."
     assert said in words(report(store))
+
+
+def test_a_model_of_other_sounds_is_reported_by_its_own_labels(store):
+    record(store, [call("dog bark")], labels=("dog bark", "finch"), sample_rate=44_100)
+    text = words(report(store))
+    assert_in_order(text.lower(), "summary dog bark not yet decided", "finch not found", "methods")
+    assert "small mammal" not in text.lower() and "miss mice" not in text
+    said = export(store.folder, "--format", "nightly").stderr
+    assert "by label: dog bark 1. They count as neither found nor not found (NA" in said
+    assert "finds only" not in said
+
+
+def test_another_sound_that_only_a_person_named_keeps_no_night_waiting(store):
+    [event] = record(store, [call("small_mammal")])
+    verdicts.relabel(store, event, name="dog bark")
+    assert "waits for them: dog bark." in export(store.folder, "--format", "nightly").stderr
+
+
+def test_an_excluded_night_is_not_said_to_have_no_recordings(store):
+    events = [record(store, [call()], DUSK + n * NIGHT)[0] for n in (0, 1, 3)]
+    run("exclude", file_of(store, events[1]).parent, "--out", store.folder)
+    rows = exported(store.folder, "--format", "nightly", "--label", "bat")
+    assert [row["reason"] for row in rows[1:3]] == [
+        "A person excluded the recordings of this night.",
+        "There are no recordings of this night.",
+    ]

@@ -114,3 +114,11 @@ def test_a_merge_keeps_what_each_side_chose_for_another_label(out):
         [recording] = view(merged, "current_recordings")
         thresholds = json.loads(recording["thresholds"])
         assert (thresholds["small_mammal"], thresholds["bat"]) == (0.61, 0.71)
+
+
+def test_a_run_warns_of_false_small_mammals_only_until_the_threshold_is_raised(cards, out):
+    warning = "to be false at the default threshold"
+    assert warning in " ".join(run(cards[0], "--out", out).split())
+    set_threshold(out, 0.6)
+    assert warning not in " ".join(run(cards[0], "--out", out).split())
+    assert files_with_mice(out)

@@ -99,6 +99,10 @@ def test_only_unchecked_small_mammals_of_the_bundled_model_are_called_often_fals
     assert warning not in words(report(store))
     events = record(store, [call("small_mammal")], DUSK + NIGHT, model=Model.load().id)
     assert warning in words(report(store))
+    run("thresholds", "small_mammal=0.7", "--out", store.folder)
+    assert warning not in words(report(store))
+    run("thresholds", "small_mammal=0.45", "--out", store.folder)
+    assert warning in words(report(store))
     for event in [*events, events[0] - 1]:
         verdicts.relabel(store, event, name=DORMOUSE)
     assert warning not in words(report(store))

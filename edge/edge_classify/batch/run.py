@@ -18,7 +18,7 @@ from edge_classify.batch.workers import PackedModel, Result, Results, on_this_co
 from edge_classify.config.settings import Settings
 from edge_classify.config.zones import zone_name
 from edge_classify.detect.model import Model
-from edge_classify.detect.model_file import BUNDLED_MODEL, read_content
+from edge_classify.detect.model_file import BUNDLED_MODEL, read_content, read_info
 from edge_classify.errors import UserError, require_extra
 from edge_classify.recorders.discovery import printable
 from edge_classify.recorders.identity import identify
@@ -38,6 +38,7 @@ from edge_classify.survey.checking import outcome_notes
 from edge_classify.survey.outcomes import shared_survey
 from edge_classify.survey.placing import Correction, Placer, StatedPlace
 from edge_classify.survey.sheet import read_sheet
+from edge_classify.survey.thresholds import small_mammal_warning
 from edge_classify.wording import hint
 
 _SHORT_OF_DISK = (
@@ -58,7 +59,8 @@ def classify(
         require_extra("cluster", "distributed")
     settings = settings.model_copy(update={"site": printable(settings.site or "").strip() or None})
     model_path = settings.model or BUNDLED_MODEL
-    packed = PackedModel(read_content(model_path), str(model_path), settings.thresholds)
+    content = read_content(model_path)
+    packed = PackedModel(content, str(model_path), settings.thresholds)
     model = packed.unpack()
     stated = StatedPlace(
         site=settings.site,
@@ -89,7 +91,9 @@ def classify(
                 )
             is_news = store.count_changes() != changes_before
             nights = outcome_notes(shared_survey(store, Selection())) if is_news else []
-            return summarise(store, run.files, model, inventory, progress, notes, nights)
+            as_made = read_info(content, str(model_path))
+            warning = small_mammal_warning(as_made, model.info.thresholds | kept)
+            return summarise(store, run.files, model, inventory, progress, notes, nights, warning)
     except KeyboardInterrupt:
         raise UserError(
             "Interrupted. Finished files are kept: run the same command again to carry on."

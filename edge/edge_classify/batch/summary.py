@@ -43,6 +43,7 @@ def summarise(
     progress: Progress,
     notes: Sequence[str],
     nights: Sequence[str],
+    small_mammal_warning: str,
 ) -> Summary:
     """Sum up the files that this run was given, whether it or an earlier run analysed them.
 
@@ -59,7 +60,7 @@ def summarise(
         _files(files, "Counted once", [FileStatus.DUPLICATE], counts),
         [*_totals(files, counts, progress), *_cautions(files)],
         notes,
-        _labels(store, files, model),
+        _labels(store, files, model, small_mammal_warning),
         nights,
         [hint(f"Results: {folder} (report.html, detections.csv, recordings.csv)")],
     ]
@@ -146,7 +147,7 @@ def label_lines(model: Model, found: Mapping[str, str]) -> list[str]:
     ]
 
 
-def _labels(store: Store, files: RunFiles, model: Model) -> list[str]:
+def _labels(store: Store, files: RunFiles, model: Model, small_mammal_warning: str) -> list[str]:
     analysed_s = {each.analysis_id: each.analysed_s for each in files.analysed_recordings()}
     if not any(analysed_s.values()):
         return ["No sound was analysed."]
@@ -156,7 +157,7 @@ def _labels(store: Store, files: RunFiles, model: Model) -> list[str]:
         for label, events, recordings in counts
     }
     has_mammals = SMALL_MAMMAL in {model.info.species_groups.get(x, x) for x in found}
-    warning = printable(model.info.small_mammal_warning) if has_mammals else ""
+    warning = printable(small_mammal_warning) if has_mammals else ""
     return [
         f"Detected by {model.id}:",
         *label_lines(model, found),

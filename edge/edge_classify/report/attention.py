@@ -197,7 +197,7 @@ def _lost_nights(
     if dated := left_out - {None}:
         yield f"A person excluded recordings of {nights_in_words(dated)}. They do not count."
     if None in left_out:
-        yield "A person excluded undated recordings. They do not count."
+        yield "A person excluded recordings with no date or a doubtful clock. They do not count."
     if not (nights or clocks or excluded or work.visits[site]) and is_whole_period:
         yield "No recordings: the deployment sheet lists this site, but none fits it."
     for visit in work.visits[site]:

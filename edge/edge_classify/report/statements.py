@@ -208,9 +208,12 @@ def how_it_was_recorded(
         sentences.append(f"The equipment was {joined(devices + others)}.")
     if rates := {rate / 1000 for use in uses for rate in use.rates_hz if rate}:
         sentences.append(f"Sound was sampled at {spread(rates)} kHz.")
-    if triggered := len({use.site for use in uses if use.triggered}):
-        at = counted(triggered, "site")
-        sentences.append(f"At {at}, only sounds that set off the recorder's trigger were saved.")
+    if triggered := sum(use.triggered for use in uses):
+        at = counted(len({use.site for use in uses if use.triggered}), "site")
+        sentences.append(
+            f"In {counted(triggered, 'recording')} at {at}, only sounds that set off the "
+            "recorder's trigger were saved."
+        )
     listened_s = sum(results.listened_s for site in sites for results in site.visits)
     made = counted(sum(use.recordings for use in uses), "recording")
     nights = f" over {counted(len(days), 'site-night')}" * bool(days)

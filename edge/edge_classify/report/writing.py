@@ -57,7 +57,7 @@ from edge_classify.survey.outcomes import (
     table_sites,
 )
 from edge_classify.survey.precision import DEFAULT_TARGET, label_precisions
-from edge_classify.survey.thresholds import acceptances
+from edge_classify.survey.thresholds import acceptances, small_mammal_warning
 from edge_classify.survey.visit_outcomes import VisitOutcomes
 from edge_classify.survey.visits import Visit, period_in_words, planned_period, rows_of
 from edge_classify.wording import hint
@@ -146,11 +146,19 @@ class _Report:
             )
             for label in in_report_order(survey.labels, groups)
         }
-        # A model may know dozens of species. Those that nobody asked for or found get no column.
+        # A model may know dozens of species. Those that nobody asked for or found get no column,
+        # unless no group's column would speak for them.
+        whole_groups = [label for label in totals if parse_name(label).is_group]
         shown = [
             label
             for label, total in totals.items()
-            if total.events or label_key(label) in targets or parse_name(label).is_group
+            if total.events
+            or label_key(label) in targets
+            or label in whole_groups
+            or (
+                label in survey.questions
+                and not any(groups.includes(x, label) for x in whole_groups)
+            )
         ]
         first = [
             x
@@ -189,7 +197,8 @@ class _Report:
             sites=sites,
             findings=statements.with_disputes(findings, self._disputes, sites, groups),
             workload=self._workload,
-            small_mammal_warnings=_small_mammal_warnings(totals, infos.values()),
+            small_mammal_warnings=_small_mammal_warnings(totals, self._model_uses(), infos),
+            has_small_mammals=SMALL_MAMMAL in map(groups.of, totals),
             unfound_nights=len(survey.unfound),
             how_recorded=statements.how_it_was_recorded(sites, recordings, survey.daytime),
             how_analysed=statements.how_it_was_analysed(
@@ -275,17 +284,20 @@ class _Report:
 
 
 def _small_mammal_warnings(
-    totals: dict[str, Total], infos: Iterable[ModelInfo | None]
+    totals: dict[str, Total], uses: Iterable[ModelUse], infos: dict[str, ModelInfo | None]
 ) -> list[str]:
     mammals = totals.get(SMALL_MAMMAL)
     if not mammals or not (mammals.unchecked or mammals.events > mammals.verified):
         return []
-    return sorted({info.small_mammal_warning for info in infos if info} - {""})
+    warnings = {
+        small_mammal_warning(info, use.thresholds) for use in uses if (info := infos[use.model])
+    }
+    return sorted(warnings - {""})
 
 
 def _is_species(label: str) -> bool:
     name = parse_name(label)
-    return not (name.is_group or name.is_vague or name.is_other_sound)
+    return not (name.is_group or name.is_vague)
 
 
 def _period(sites: Sequence[SiteResults]) -> str:

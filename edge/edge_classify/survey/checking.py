@@ -130,7 +130,10 @@ def outcome_notes(survey: Survey) -> list[str]:
         by_label = listed(
             f"{hint(x, x.replace('_', ' '))} {nights[x]:,}" for x in labels if nights[x]
         )
-        of_nights = f"Nights to check, by label: {by_label}. They are NA until you check "
+        of_nights = (
+            f"Nights to check, by label: {by_label}. They count as neither found nor not found "
+            "(NA in tables) until you check "
+        )
         notes += [
             str(Workload.of(waiting)),
             (of_nights if nights else "Their events do not count until you check ")

@@ -1,11 +1,13 @@
 """Survey effort: when each site was listened to, how well, and how much a zero needs."""
 
+import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from enum import Enum
+from functools import cache
 from typing import NamedTuple
 
 from edge_classify.audio.quality import Deafness
@@ -126,10 +128,16 @@ def cautions_of(recording: RecordingRow) -> Iterator[Caution]:
         yield Caution.UNKNOWN_ZONE
     elif start.endswith("+00:00") and not recording.timezone and recording.longitude is None:
         yield Caution.UTC_AT_UNKNOWN_PLACE
-    if (recording.sample_rate or _WIDE_ENOUGH_RATE) < _WIDE_ENOUGH_RATE:
+    is_slow = (recording.sample_rate or _WIDE_ENOUGH_RATE) < _WIDE_ENOUGH_RATE
+    if is_slow and _looks_for_small_mammals(recording.thresholds or "{}"):
         yield Caution.LOW_RATE
     if recording.deaf_s is None and recording.source == "file":
         yield Caution.HEARING_NOT_JUDGED
+
+
+@cache
+def _looks_for_small_mammals(thresholds_json: str) -> bool:
+    return any(parse_name(label).group == SMALL_MAMMAL for label in json.loads(thresholds_json))
 
 
 def caution_lines(counts: Counter[Caution]) -> list[str]:

@@ -18,7 +18,7 @@ from edge_classify.errors import UserError
 from edge_classify.names import SMALL_MAMMAL, label_key, parse_name
 from edge_classify.store.analyses import analyses_of
 from edge_classify.store.connection import Store, once_for_each_change
-from edge_classify.store.deployments import planned_deployments
+from edge_classify.store.deployments import excluded_nights, planned_deployments
 from edge_classify.store.labels import known_labels, read_groups
 from edge_classify.store.records import NO_SITE
 from edge_classify.store.selection import (
@@ -171,6 +171,11 @@ class Survey:
         for set_aside in (False, True):
             self._add(tallies(store, replace(self.unfiltered, set_aside=set_aside)), set_aside)
         self.unfound = unfound_by_night(store, self.unfiltered)
+        self._excluded = {
+            SiteNight(site, night)
+            for site, own in excluded_nights(store).items()
+            for _, night in own
+        }
         self._searched_for = {
             x for e in self.efforts.values() for setup in e.by_setup for x in setup.labels
         }
@@ -223,11 +228,16 @@ class Survey:
             label
             for label in self.labels
             if label_key(label) in asked_for
-            or not (parse_name(label).is_other_sound or self._is_bycatch(label))
+            or not (self._is_nuisance(label) or self._is_bycatch(label))
         ]
         return sorted(
             labels, key=lambda x: (self.groups.of(x) != SMALL_MAMMAL, label_key(x) not in asked_for)
         )
+
+    def _is_nuisance(self, label: str) -> bool:
+        """A name such as "dog bark" only explains a false alarm, unless a model looks for it."""
+        name = parse_name(label)
+        return name.is_other_sound and not (label in self._searched_for and name.verdict == "named")
 
     def _is_bycatch(self, label: str) -> bool:
         return self.groups.of(label) in ACCEPTED_BY_DEFAULT and not parse_name(label).is_group
@@ -259,6 +269,8 @@ class Survey:
             reason = f"{events} that could be this animal must be checked."
         elif named := [x for x in self.unfound.get(at, ()) if self._may_be(x.name, label)]:
             outcome, reason, limit = Outcome.TO_CHECK, str(named[0]), ""
+        elif outcome is Outcome.NOT_SURVEYED and at in self._excluded:
+            reason = "A person excluded the recordings of this night."
         return Cell(label, outcome, finds, zero.searched_s, zero.listened_s, reason, limit)
 
     def finds(self, at: SiteNight, label: str) -> Finds:

@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from edge_classify.detect.model_file import ModelInfo
 from edge_classify.errors import UserError
-from edge_classify.names import known_spelling, label_key
+from edge_classify.names import SMALL_MAMMAL, known_spelling, label_key
 from edge_classify.store import survey_settings as stored
 from edge_classify.store import totals
 from edge_classify.store.connection import Store
@@ -96,6 +97,12 @@ def describe_thresholds(store: Store) -> list[str]:
         if (score := in_force.get(name, stored.Threshold()).score)
     ]
     return [*lines, describe_needs_of_a_zero(store)]
+
+
+def small_mammal_warning(info: ModelInfo, in_force: Mapping[str, float]) -> str:
+    """Return a model's warning, unless its threshold is raised. `info` is as its file gives it."""
+    is_raised = in_force.get(SMALL_MAMMAL, 0) > info.thresholds.get(SMALL_MAMMAL, 1)
+    return "" if is_raised else info.small_mammal_warning
 
 
 def describe_needs_of_a_zero(store: Store) -> str:
