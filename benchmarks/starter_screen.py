@@ -28,7 +28,7 @@ from edge_classify.detect.spectrogram import StreamingSpectrogram
 from edge_classify.sound.box import Box
 
 Sound = tuple[np.ndarray, int]
-SEED = audio.UNTRAINED_SEED + 3  # The screen was chosen on the draws of the seeds before.
+SEED = audio.UNTRAINED_SEED + 4  # The screen was chosen on the draws of the seeds before.
 
 
 class CountedNetwork(Network):

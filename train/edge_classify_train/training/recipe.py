@@ -55,7 +55,7 @@ class ScreenPlan(Section):
     rounds: int = Field(default=4000, ge=5, le=1_000_000)
     """Each gives some 14 windows, most of them of one faint sound in noise."""
     steps: int = Field(default=20_000, ge=1, le=10_000_000)
-    share_lost: float = Field(default=0.002, ge=0, le=0.1)
+    share_lost: float = Field(default=0.0015, ge=0, le=0.1)
     """Of the held-out windows that would make an event. Most of those are faint."""
 
 
