@@ -142,6 +142,16 @@ def test_an_unplugged_microphone_is_logged_once_and_no_other_takes_its_place(tmp
     assert effort_s(replay) + duration_s == near(45)
 
 
+def test_a_microphone_that_comes_back_flat_was_unplugged_until_then(tmp_path):
+    sound = night_sound(14).copy()
+    sound[4 * RATE : 12 * RATE] = 0
+    replay = Replay(tmp_path, sound).at(3, inputs=[]).at(8, inputs=[AUDIOMOTH]).run(14)
+    [unplugged, (cause, back_s, flat_s)] = gaps(replay)
+    assert 8 <= back_s < 10.3
+    assert unplugged == ("unplugged", near(3), near(back_s - 3))
+    assert (cause, back_s + flat_s) == ("flat", near(12))
+
+
 def test_no_built_in_card_takes_the_place_of_a_usb_microphone_of_another_make(tmp_path, states):
     built_in = SoundInput(0, "HDA Intel PCH: ALC257 Analog (hw:0,0)", RATE)
     usb, moved = (SoundInput(n, f"Bat Mic: USB Audio (hw:{n},0)", RATE) for n in (1, 2))

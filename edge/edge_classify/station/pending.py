@@ -97,10 +97,10 @@ class PendingResults:
         self._update.faint.append((stretch, event))
 
     def add_gap(self, cause: GapCause, start_s: float, end_s: float) -> None:
-        """Begin a gap, or lengthen the open gap if it has the same cause."""
+        """Lengthen the open gap if it has the same cause. Any other lasts until this one begins."""
         if self._gap is not None and self._gap.cause != cause:
-            start_s = self._gap.uptime_s + self._gap.duration_s
-            self._gap = None
+            start_s = max(start_s, self._gap.uptime_s + self._gap.duration_s)
+            self.close_gap(start_s)
         self._gap = self._gap or Gap(start_s, 0, cause)
         self._extend_gap(end_s)
 

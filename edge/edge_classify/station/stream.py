@@ -88,12 +88,14 @@ class StreamMonitor:
         return self._state_of_sound(arrival.uptime_s)
 
     def add_gap(self, cause: GapCause, until_s: float, since_s: float | None = None) -> None:
-        """Add a gap up to `until_s`. It begins at the last audio or, with none, at `since_s`."""
+        """Add a gap up to `until_s`. It begins where it breaks the audio, or else at `since_s`."""
         if cause == GapCause.OVERRUN and self._detector:
             self._overruns_s.append(until_s)
+        if since_s is not None:
+            self._accounted_s = since_s
         self._end_run()
         if self._accounted_s is None:
-            self._accounted_s = until_s if since_s is None else since_s
+            self._accounted_s = until_s
         self._pending.add_gap(cause, self._accounted_s, until_s)
 
     def pause(self, now_s: float) -> None:
