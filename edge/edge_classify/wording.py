@@ -1,5 +1,6 @@
 """Small pieces of the sentences that users read."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -17,6 +18,11 @@ def listed(names: Iterable[str]) -> str:
     every = list(names)
     more = f" and {len(every) - MOST_LISTED:,} more" if len(every) > MOST_LISTED else ""
     return ", ".join(every[:MOST_LISTED]) + more
+
+
+def site_order(name: str) -> str:
+    """Return a key for sorting by which Trap 2 comes before Trap 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
 
 
 def spoken_duration(seconds: float) -> str:

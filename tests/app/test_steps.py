@@ -32,6 +32,7 @@ from edge_classify.survey import sheet_editing
 from edge_classify.survey.placing import Correction, Placer, StatedPlace
 from edge_classify.survey.sheet import read_sheet_table
 from edge_classify.survey.sheet_matching import Sheet
+from edge_classify.survey.thresholds import set_thresholds
 from edge_classify.survey.wrong_clocks import wrong_clocks
 from tests.support.surveys import DUSK, analyse, call, file_of, name_events, record
 from tests.support.wavs import DEVICE, audiomoth_wav, hiss, save
@@ -311,6 +312,14 @@ def test_a_disagreement_stands_before_signing(client, store):
     assert "People disagree on 1 event." in html and "Nothing is left open" not in html
     [link] = re.findall(r'href="([^"]*)">See the disputes', html)
     assert client.get(link, follow_redirects=True).status_code == 200
+
+
+def test_a_raised_threshold_is_pointed_out_beside_the_downloads(client, store):
+    record(store, [call("small_mammal", score=0.7)])
+    assert "raised threshold" not in client.get("/results/readiness").json["html"]
+    set_thresholds(store, ["small_mammal=0.9"])
+    html = client.get("/results/readiness").json["html"]
+    assert "raised threshold, for small mammal at hedge: 1 unchecked event" in html
 
 
 def test_a_clock_that_was_right_no_longer_stands_before_signing(client, store):

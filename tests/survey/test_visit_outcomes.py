@@ -171,6 +171,17 @@ def test_a_zero_that_rests_on_a_raised_threshold_says_so(store):
         "No night is waiting to be checked at the raised threshold.",
         "Methods",
     )
+    for options in (["nightly"], ["history"], ["history", "--by", "visit"], ["geojson"]):
+        notes = export(store.folder, "--format", *options).stderr
+        assert (
+            "Left out by a raised threshold, for small_mammal at hedge: 2 unchecked events that "
+            "could be this animal, scoring up to 0.92,"
+        ) in notes
+        assert "for bat at hedge: 1 unchecked event" in notes
+    for options in (["--site", "barn"], ["--label", "insect"], ["--min-score", 0.5]):
+        assert (
+            "raised threshold" not in export(store.folder, "--format", "nightly", *options).stderr
+        )
     assert "brought 3 events of small_mammal into the count, which makes 4." in change("--reset")
     assert "took no event out of the count" in change("small_mammal=0.6")
     assert "raised threshold" not in words(report(store))

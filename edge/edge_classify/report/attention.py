@@ -11,7 +11,6 @@ from typing import NamedTuple
 from edge_classify.audio.quality import Deafness
 from edge_classify.report.pages import finds_in_words, nights_in_words
 from edge_classify.report.recorder_use import LikeFaults, RecorderUse, RecordingTotals
-from edge_classify.report.site_results import site_order
 from edge_classify.store.connection import Store
 from edge_classify.store.deployments import count_excluded, excluded_nights, planned_deployments
 from edge_classify.store.records import NO_SITE, Deployment
@@ -43,7 +42,7 @@ from edge_classify.survey.visits import (
     site_visits,
 )
 from edge_classify.survey.wrong_clocks import WrongClock, wrong_clocks
-from edge_classify.wording import counted, spoken_duration
+from edge_classify.wording import counted, site_order, spoken_duration
 
 # An AudioMoth's own scale ends at 3.6 V. A larger pack is low once it has lost a quarter.
 _LOW_BATTERY_V = 3.6

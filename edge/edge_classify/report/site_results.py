@@ -1,7 +1,6 @@
 """The figures in the report's tables: each visit's nights and totals, and each station's cover."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from edge_classify.survey.outcomes import Cell, Outcome
 from edge_classify.survey.visit_outcomes import VisitOutcome, VisitOutcomes
 from edge_classify.survey.visits import Visit
 from edge_classify.survey.wrong_clocks import WrongClock
+from edge_classify.wording import site_order
 
 _SILENT_AFTER = timedelta(days=1)
 _NIGHTS_ACROSS_A_PAGE = 21
@@ -192,11 +192,6 @@ def in_report_order(labels: list[str], groups: Groups) -> list[str]:
         return order, group or "", not parse_name(label).is_group, label.casefold()
 
     return sorted(labels, key=rank)
-
-
-def site_order(name: str) -> str:
-    """Return a key for sorting by which Trap 2 comes before Trap 10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
 
 
 @dataclass(slots=True)

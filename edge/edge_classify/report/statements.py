@@ -9,9 +9,8 @@ from importlib.metadata import version
 from edge_classify.names import SMALL_MAMMAL, Groups, label_key, parse_name
 from edge_classify.report.pages import duration, in_a_sentence, joined, spread
 from edge_classify.report.recorder_use import RecordingTotals
-from edge_classify.report.site_results import SiteResults, site_order
-from edge_classify.store.records import NO_SITE
-from edge_classify.store.totals import Checks, Tally
+from edge_classify.report.site_results import SiteResults
+from edge_classify.store.totals import Checks
 from edge_classify.store.verdicts import Disagreement
 from edge_classify.survey.detectability import (
     Detectability,
@@ -20,35 +19,12 @@ from edge_classify.survey.detectability import (
     estimate_detectability,
     why_no_estimate,
 )
-from edge_classify.survey.nights import parse_night, runs
-from edge_classify.survey.outcomes import Bearing, EventKind, Outcome, Survey
+from edge_classify.survey.left_out import LeftOut
+from edge_classify.survey.nights import runs
+from edge_classify.survey.outcomes import Outcome
 from edge_classify.survey.places import LONGEST_PAUSE
 from edge_classify.survey.visits import period_in_words
-from edge_classify.wording import counted
-
-
-@dataclass(frozen=True, slots=True)
-class LeftOut:
-    """Unchecked events that could be an animal, and that only a raised threshold leaves out."""
-
-    events: int
-    best_score: float
-    sites: list[str]
-
-
-def left_out(label: str, survey: Survey, tallies: Sequence[Tally]) -> LeftOut | None:
-    """Sum up those of nights with no find, as the others could change no outcome."""
-    own = [
-        each
-        for each in tallies
-        if each.site != NO_SITE
-        and survey.bearing(EventKind.of(each, set_aside=False), label) is not Bearing.IS_NOT_IT
-        and survey.cell(each.site, parse_night(each.night), label).outcome is not Outcome.DETECTED
-    ]
-    if not own:
-        return None
-    sites = sorted({each.site for each in own}, key=site_order)
-    return LeftOut(sum(x.events for x in own), max(x.best_score for x in own), sites)
+from edge_classify.wording import counted, site_order
 
 
 @dataclass(slots=True)

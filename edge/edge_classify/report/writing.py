@@ -32,7 +32,6 @@ from edge_classify.report.site_results import (
     Total,
     in_report_order,
     read_stations,
-    site_order,
     site_results,
 )
 from edge_classify.store.connection import Store
@@ -42,13 +41,13 @@ from edge_classify.store.survey_settings import ModelUse, model_uses, survey_det
 from edge_classify.store.totals import (
     HourlyCounter,
     checks_by_reviewer,
-    left_out_tallies,
     score_tallies,
     tallies,
 )
 from edge_classify.store.verdicts import describe_disagreements, disagreements
 from edge_classify.survey.checking import Workload, unfound_notes, waiting_nights
 from edge_classify.survey.effort import describe_least_effort
+from edge_classify.survey.left_out import left_out_by_label
 from edge_classify.survey.outcomes import (
     EventCounts,
     Survey,
@@ -60,7 +59,7 @@ from edge_classify.survey.precision import DEFAULT_TARGET, label_precisions
 from edge_classify.survey.thresholds import acceptances, small_mammal_warning
 from edge_classify.survey.visit_outcomes import VisitOutcomes
 from edge_classify.survey.visits import Visit, period_in_words, planned_period, rows_of
-from edge_classify.wording import hint
+from edge_classify.wording import hint, site_order
 
 REPORT_NAME = "report.html"
 _DEFAULT_TITLE = "Acoustic survey report"
@@ -173,16 +172,14 @@ class _Report:
         for note in notes_on(store, self._work):
             notes[note.site].append(note.text)
         scores = list(score_tallies(store, Selection()))
-        left_out = left_out_tallies(
-            store, selection, {*first, *filter(None, map(groups.of, first))}
-        )
+        left_out = left_out_by_label(store, survey, first)
         findings = [
             statements.finding(
                 label=x,
                 is_target=label_key(x) in targets,
                 sites=sites,
                 at_no_site=at_no_site.that_could_be(x, survey),
-                left_out=statements.left_out(x, survey, left_out),
+                left_out=left_out.get(x),
             )
             for x in first
         ]

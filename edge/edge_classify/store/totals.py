@@ -171,9 +171,14 @@ def tallies(store: Store, selection: Selection) -> Sequence[Tally]:
     return list(_tallies(store, selection, *_stand_ins(selection, ["a.id", rank], name_rank)))
 
 
+def raised_labels(store: Store) -> list[str]:
+    """List the labels whose threshold is above one with which recordings were analysed."""
+    return [label for (label,) in store.db.execute(_RAISED_LABELS)]
+
+
 def left_out_tallies(store: Store, selection: Selection, labels: Collection[str]) -> list[Tally]:
     """Tally the unjudged events of a network's `labels` that only a raised threshold leaves out."""
-    raised = [x for (x,) in store.db.execute(_RAISED_LABELS) if x in labels]
+    raised = [x for x in raised_labels(store) if x in labels]
     if not raised:
         return []
     is_left_out = (

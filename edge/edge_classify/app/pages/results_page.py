@@ -16,10 +16,12 @@ from edge_classify.store.deployments import known_sites
 from edge_classify.store.labels import known_labels
 from edge_classify.store.selection import Selection
 from edge_classify.store.survey_settings import survey_details
+from edge_classify.store.totals import raised_labels
 from edge_classify.store.verdicts import disagreements
 from edge_classify.survey.checking import unfound_notes
 from edge_classify.survey.details import doubts_about_targets
-from edge_classify.survey.outcomes import unfound_by_night
+from edge_classify.survey.left_out import left_out_notes
+from edge_classify.survey.outcomes import Survey, unfound_by_night
 
 routes = Blueprint("results", __name__, url_prefix="/results")
 
@@ -47,6 +49,8 @@ def readiness() -> Json:
         overview.count(survey, store)
         doubts = list(doubts_about_targets(store, survey_details(store).targets))
         unfound = unfound_notes(unfound_by_night(store, Selection()))
+        # Judging every night is slow, and few surveys have a raised threshold.
+        left_out = left_out_notes(store, Survey(store, Selection())) if raised_labels(store) else []
         disputes = len(disagreements(store, Selection()))
     is_unfinished = bool(unfinished_runs(survey.folder))
     html = render(
@@ -55,6 +59,7 @@ def readiness() -> Json:
         is_unfinished=is_unfinished,
         doubts=doubts,
         unfound=unfound,
+        left_out=left_out,
         disputes=disputes,
     )
     return {"html": html}
