@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -59,9 +60,20 @@ def test_it_says_what_it_found_and_leaves_only_a_model_and_a_report(fitted):
 def test_it_learned(fitted, tmp_path):
     unseen = library(tmp_path, {"up": 10, "down": 10, "background": 10, "flat": 1}, seed=1)
     figures = json.loads(run(edge_train, "evaluate", fitted[0], unseen, "--json").stdout)
-    assert figures["trials"] == 30
+    assert (figures["trials"], figures["learned_from"]) == (30, 0)
     assert figures["balanced_accuracy"] > 0.9
     assert "no label 'flat'" in figures["left_out"][0]["reason"]
+
+
+def test_a_test_on_what_it_learned_from_says_so_wherever_the_files_now_lie(fitted, tmp_path):
+    data = shutil.copytree(fitted[0].parent / "data", tmp_path / "moved")
+    record(data / "up/new.wav", [("up", 0.1)])
+    provenance = Model.load(fitted[0]).info.provenance
+    said = run(edge_train, "evaluate", fitted[0], data, "--report", tmp_path / "r.html").output
+    # The fit kept one of the thirteen for its own test.
+    warning = "The model learned from 12 of the 14 recordings in this test"
+    assert warning in " ".join(said.split()) and warning in (tmp_path / "r.html").read_text()
+    assert ".wav" not in str(provenance)
 
 
 def test_without_a_negative_class_the_highest_score_wins_and_mistakes_are_drawn(fitted, tmp_path):

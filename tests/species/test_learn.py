@@ -258,3 +258,12 @@ def test_edge_train_scores_a_learned_model(learned, tmp_path):
     figures = json.loads(result.stdout)
     recalls = {name: x["recall"] for name, x in figures["per_class"].items() if x["trials"]}
     assert recalls == {"High": 0.5, "Low": 1, "bat": 1, "noise": 1}
+
+
+def test_edge_train_says_which_recordings_a_learned_model_has_met(tmp_path):
+    data, model = tmp_path / "data", tmp_path / "m.tflite"
+    put_voices(data / "High", ["High"], [0, 1, 2])
+    run("learn", data, "--to", model)
+    put_voices(data / "High", ["High"], [3])
+    result = CliRunner().invoke(edge_train, ["evaluate", str(model), str(data), "--json"])
+    assert json.loads(result.stdout)["learned_from"] == 3

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,10 @@ from numpy.typing import NDArray
 from edge_classify.detect.model import Model
 from edge_classify.errors import UserError
 from edge_classify.names import NOISE, Groups, is_negative, label_key
+from edge_classify.recorders.discovery import Found
+from edge_classify.recorders.identity import identify
+from edge_classify.species.examples import short_id
+from edge_classify.wording import counted
 from edge_classify_train.console import console, show_left_out, with_progress
 from edge_classify_train.data.audio import skipping_bad_audio
 from edge_classify_train.data.library import Entry, LeftOut, Library
@@ -20,6 +25,8 @@ from edge_classify_train.evaluation.trials import Trial, run_trials
 
 NEGATIVE_CLASS = "negative_class"
 """The key, in a model's provenance, of the name of the negative class that it was taught."""
+LEARNED_FROM = "learned_from"
+"""The key of the `recording_id` of each recording that shaped its weights or its thresholds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +49,8 @@ class Evaluation:
     metrics: Metrics | None
     """None if nothing could be tested."""
     left_out: list[LeftOut]
+    learned_from: int = 0
+    """How many of the tested recordings the model is known to have learned from."""
 
     @property
     def below_threshold(self) -> int:
@@ -58,7 +67,12 @@ class Evaluation:
             "Recall counts trials in which the right label scored highest but stayed under its "
             f"threshold. edge-classify would miss these: {classes}."
         )
-        return [caution] if classes else []
+        recordings = counted(len({each.trial.entry.path for each in self.outcomes}), "recording")
+        flatters = (
+            f"The model learned from {self.learned_from:,} of the {recordings} in this test, so "
+            "these figures flatter it. Do not quote them. Test it on other recordings."
+        )
+        return [flatters] * bool(self.learned_from) + [caution] * bool(classes)
 
     def _unreported(self) -> Counter[int]:
         """By class, the trials that count as right although the detector would report nothing."""
@@ -72,6 +86,7 @@ class Evaluation:
         left_out = [{"file": str(each.path), "reason": each.reason} for each in self.left_out]
         return (self.metrics.as_json() if self.metrics else {}) | {
             "below_threshold": self.below_threshold,
+            "learned_from": self.learned_from,
             "left_out": left_out,
         }
 
@@ -112,7 +127,22 @@ def evaluate(model: Model, entries: Sequence[Entry]) -> Evaluation:
                 for trial in trials
                 if label_key(trial.label) in index_of
             ]
-    return Evaluation(classes, outcomes, metrics_of(classes, outcomes), left_out)
+    met, tested = _recordings_learned_from(model), {each.trial.entry.path for each in outcomes}
+    learned_from = sum(recording_id(path) in met for path in tested) if met else 0
+    return Evaluation(classes, outcomes, metrics_of(classes, outcomes), left_out, learned_from)
+
+
+def recording_id(path: Path) -> str:
+    """Return the hash by which a model knows a recording. It reveals no path, site or date."""
+    return short_id(identify(Found.named(path)).fingerprint)
+
+
+def _recordings_learned_from(model: Model) -> set[str]:
+    """Return the ids that `fit` and `learn` left in the model."""
+    fitted, learned = model.info.provenance.get(LEARNED_FROM), model.info.learned
+    groups = learned.groups.values() if learned else ()
+    examples = {each.recording for group in groups for each in group.every_example()}
+    return examples | set(map(str, fitted if isinstance(fitted, list) else ()))
 
 
 def evaluate_library(model: Model, library: Library) -> tuple[Evaluation, Metrics]:
@@ -123,7 +153,7 @@ def evaluate_library(model: Model, library: Library) -> tuple[Evaluation, Metric
     evaluation = evaluate(model, unseen if library.held_out else library.entries)
     evaluation = replace(evaluation, left_out=[*library.left_out, *seen, *evaluation.left_out])
     show_left_out(evaluation.left_out)
-    if not library.held_out:
+    if not (library.held_out or evaluation.learned_from):
         console.print("These figures hold only if the model was not trained on these recordings.")
     for caution in evaluation.cautions:
         console.print(caution)

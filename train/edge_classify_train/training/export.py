@@ -17,7 +17,7 @@ from edge_classify_quantize.quantize import Quantized, quantize
 from edge_classify_train.console import console, with_progress
 from edge_classify_train.dataset.dataset import Dataset
 from edge_classify_train.dataset.sampler import Sampler
-from edge_classify_train.evaluation.evaluate import NEGATIVE_CLASS
+from edge_classify_train.evaluation.evaluate import LEARNED_FROM, NEGATIVE_CLASS, recording_id
 from edge_classify_train.networks.catalogue import scores_each_cell
 from edge_classify_train.synth.recording import is_ultrasonic
 from edge_classify_train.training.animal_groups import groups_of_classes
@@ -98,6 +98,7 @@ def _provenance(
 ) -> dict[str, JsonValue]:
     entries = {example.entry.path: example.entry for example in training.examples}.values()
     sources = {(each.columns.get("source"), each.columns.get("licence")) for each in entries}
+    met = {each.path for each in (*dataset.split.train, *dataset.split.validation)}
     # Model files are passed on, so local paths stay out of them.
     unwanted = {"weights", "teacher_weights", "studies", *recipe.keys_of_other_methods}
     settings = recipe.model_dump(mode="json", exclude=unwanted)
@@ -108,6 +109,7 @@ def _provenance(
         "recipe": settings,
         "data_sha256": dataset.fingerprint,
         "training_recordings": len(entries),
+        LEARNED_FROM: [*sorted(set(map(recording_id, met)))],
         "sources": [
             {"source": source, "licence": licence}
             for source, licence in sorted(sources, key=str)
