@@ -2,6 +2,7 @@ import pytest
 
 from edge_classify.detect.call_measurements import Call
 from edge_classify.names import group_of
+from edge_classify.report.pages import render
 from edge_classify.sound.event_sound import Sound, calls_in
 from edge_classify.species.guide import compare_with_guide, guide_entries
 from tests.support.surveys import RATE, call, tones
@@ -55,3 +56,32 @@ def test_brief_rustling_among_a_mouses_whistles_is_not_measured():
     comparison = compare_with_guide([*whistles, *(sound(k, 0.01) for k in (12, 16, 19, 25))])
     assert (comparison.measured.calls, comparison.measured.peak_khz) == (3, 68)
     assert "House mouse" in {entry.english for entry in comparison.fitting}
+
+
+@pytest.mark.parametrize(
+    ("khz", "duration_s", "remark"),
+    [
+        (25, 0.5, ""),
+        (34, 0.5, "this event's peak is just outside"),
+        (25, 0.25, "this event's duration is just outside"),
+    ],
+)
+def test_a_call_that_fits_only_with_leeway_is_marked(khz, duration_s, remark):
+    found = compare_with_guide([Call(0, duration_s, *[1000 * khz] * 5)])
+    [rat] = [each for each in found.fitting if each.title == "Brown rat, long level call"]
+    assert rat.near_miss(found.measured) == remark
+
+
+@pytest.mark.parametrize(("last_ms", "interval_ms"), [(100, 131), (196, None)])
+def test_the_interval_is_of_the_main_calls_and_never_shorter_than_they_are(last_ms, interval_ms):
+    sounds = [(0, 100, 40), (110, 5, 12), (131, last_ms, 41)]
+    calls = [Call(at / 1000, ms / 1000, *[1000 * khz] * 5) for at, ms, khz in sounds]
+    assert compare_with_guide(calls).measured.interval_ms == pytest.approx(interval_ms)
+
+
+def test_the_line_of_measurements_gives_the_peak_that_the_guide_compared():
+    sounds = [(0, 100, 34), (110, 5, 12), (118, 5, 13), (125, 4, 14), (131, 196, 34)]
+    calls = [Call(at / 1000, ms / 1000, *[1000 * khz] * 5) for at, ms, khz in sounds]
+    main = compare_with_guide(calls).measured
+    line = " ".join(render("calls.html", "edge_classify.app", count=5, main=main).split())
+    assert "5 calls</b>, medians of the main 2: 148 ms long · peak <b>34.0" in line

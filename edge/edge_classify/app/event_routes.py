@@ -4,7 +4,6 @@ import io
 import math
 from collections import defaultdict
 from contextlib import suppress
-from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from werkzeug import Response
 
 from edge_classify.app.handling import Json, event_state, query_as, render, results, suggester
 from edge_classify.app.requests import MAX_ID, View
-from edge_classify.detect.call_measurements import Call
 from edge_classify.errors import UserError
 from edge_classify.names import label_key
 from edge_classify.sound.box import Box
@@ -161,19 +159,21 @@ def evidence(event_id: int) -> Json:
         examples = _examples_by_species(store, event)
         first = _probable_name(store, event)
     names = [each.name for each in likely] + [s.name for s in suggestions if s.names_an_animal]
+    comparison = guide.compare_with_guide(calls or [])
     html = render(
         "evidence.html",
         likely=likely,
         suggestions=suggestions,
         keys=_keys([*names, *examples], first),
         examples=examples,
-        comparison=guide.compare_with_guide(calls or []),
+        comparison=comparison,
         caution=guide.CAUTION,
         khz_scale=LogScale(8, 130),
         ms_scale=LogScale(0.3, 3000),
     )
-    measured = "" if calls is None else render("calls.html", count=len(calls), **_medians(calls))
-    return {"html": html, "calls": measured}
+    if calls is None:
+        return {"html": html, "calls": ""}
+    return {"html": html, "calls": render("calls.html", count=len(calls), main=comparison.measured)}
 
 
 @routes.get("/examples/<key>.wav")
@@ -201,13 +201,6 @@ def _keys(names: list[str], likely: str | None) -> dict[str, str]:
     others = [key for key in dict.fromkeys(map(label_key, names)) if key not in keys]
     keys |= zip(others, _KEYS_OF_OTHER_NAMES, strict=False)
     return {name: keys.get(label_key(name), "") for name in names}
-
-
-def _medians(calls: list[Call]) -> dict[str, float | None]:
-    names = ("duration_s", "interval_s", "start_hz", "end_hz", "peak_hz", "low_hz", "high_hz")
-    columns = {name: [getattr(call, name) for call in calls] for name in names}
-    columns["interval_s"] = columns["interval_s"][:-1]
-    return {name: median(values) if values else None for name, values in columns.items()}
 
 
 def _slowed(sound: Sound) -> bytes:

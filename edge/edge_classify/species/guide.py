@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from statistics import median
 
 from edge_classify.detect.call_measurements import Call
@@ -31,9 +32,13 @@ class Measured:
 
     calls: int
     peak_khz: float
+    start_khz: float
+    end_khz: float
     low_khz: float
     high_khz: float
     duration_ms: float
+    interval_ms: float | None
+    """From start to start. None for one call, and for calls too uneven to have a rhythm."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +71,13 @@ class Entry:
             and _is_near(measured.peak_khz, self.khz, _FREQUENCY_LEEWAY)
             and (self.ms is None or _is_near(measured.duration_ms, self.ms, _DURATION_LEEWAY))
         )
+
+    def near_miss(self, measured: Measured) -> str:
+        """Say which measurements of calls that fit lie outside the published ranges."""
+        pairs = {"peak": (measured.peak_khz, self.khz), "duration": (measured.duration_ms, self.ms)}
+        outside = [x for x, (own, span) in pairs.items() if span and not _is_near(own, span, 0)]
+        verb = "is" if len(outside) == 1 else "are"
+        return f"this event's {' and '.join(outside)} {verb} just outside" if outside else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,12 +128,18 @@ def _main_kind(calls: Sequence[Call]) -> list[Call]:
 
 
 def _medians(calls: Sequence[Call]) -> Measured:
+    starts_s = sorted(call.offset_s for call in calls)
+    interval_s = median([later - earlier for earlier, later in pairwise(starts_s)] or [0])
+    duration_s = median(call.duration_s for call in calls)
     return Measured(
         calls=len(calls),
         peak_khz=median(call.peak_hz for call in calls) / 1000,
+        start_khz=median(call.start_hz for call in calls) / 1000,
+        end_khz=median(call.end_hz for call in calls) / 1000,
         low_khz=median(call.low_hz for call in calls) / 1000,
         high_khz=median(call.high_hz for call in calls) / 1000,
-        duration_ms=median(call.duration_s for call in calls) * 1000,
+        duration_ms=duration_s * 1000,
+        interval_ms=interval_s * 1000 if interval_s > duration_s else None,
     )
 
 
