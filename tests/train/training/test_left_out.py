@@ -48,6 +48,10 @@ def test_other_classes_stand_in_where_real_background_is_scarce(quiet_views, bac
     left_out = LeftOutScores.of(views, np.array(scores))
     assert (left_out.own.tolist(), left_out.wrong.tolist()) == ([0.6, 0], [0, 0.28])
     assert (left_out.background.max(), left_out.synthetic.tolist()) == (background, [0.2])
+    summary = " ".join(left_out.summary(0.5, 0.05))
+    measured_on = {25: "25 windows of your recordings", 2: "4 windows of other labels"}[quiet_views]
+    assert f"a false alarm in 0 of {measured_on}" in summary
+    assert ("too little background" in summary) == (quiet_views < 25)
 
 
 def of_one_class(noise_scores):

@@ -91,7 +91,9 @@ class LeftOutScores:
         )
 
     def _background_summary(self, threshold: float, false_alarm_rate: float) -> str:
-        kinds = {"your recordings": self.background, "synthetic background": self.synthetic}
+        others_stand_in = self.lacks_background and len(self.wrong) > 0
+        real = "other labels' examples" if others_stand_in else "your recordings"
+        kinds = {real: self.background, "synthetic background": self.synthetic}
         passing = {kind: each >= threshold for kind, each in kinds.items() if len(each)}
         counts = [
             f"{each.sum()} of {len(each)} windows of {kind} ({100 * each.mean():.1f} %)"
@@ -106,8 +108,9 @@ class LeftOutScores:
         sentences.append("A window is one short stretch of sound that the model scores.")
         if self.lacks_background:
             sentences.append(
-                "Your recordings hold too little background to measure false alarms on it. Add a "
-                "folder called 'noise', with recordings of your sites when none of your animals "
-                "is calling."
+                "Your recordings hold too little background to measure false alarms on it reliably"
+                + ", so other labels' examples stood in for it" * others_stand_in
+                + ". Add a folder called 'noise', with recordings of your sites when none of your "
+                "animals is calling."
             )
         return " ".join(sentences)
