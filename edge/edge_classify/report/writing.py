@@ -183,7 +183,8 @@ class _Report:
             )
             for x in first
         ]
-        infos = self._model_infos()
+        uses = self._model_uses()
+        infos = _model_infos(uses)
         return render(
             "report.html",
             title=details.title or _DEFAULT_TITLE,
@@ -194,7 +195,7 @@ class _Report:
             sites=sites,
             findings=statements.with_disputes(findings, self._disputes, sites, groups),
             workload=self._workload,
-            small_mammal_warnings=_small_mammal_warnings(totals, self._model_uses(), infos),
+            small_mammal_warnings=_small_mammal_warnings(totals, uses, infos),
             has_small_mammals=SMALL_MAMMAL in map(groups.of, totals),
             unfound_nights=len(survey.unfound),
             how_recorded=statements.how_it_was_recorded(sites, recordings, survey.daytime),
@@ -273,11 +274,11 @@ class _Report:
         used = {model for model, _ in self._recordings.models}
         return [use for use in model_uses(self._store) if use.model in used]
 
-    def _model_infos(self) -> dict[str, ModelInfo | None]:
-        """Return what each model says of itself. Results keep only its id, so most say nothing."""
-        bundled = Model.load()
-        uses = self._model_uses()
-        return {use.model: bundled.info if use.found_by == bundled.id else None for use in uses}
+
+def _model_infos(uses: Iterable[ModelUse]) -> dict[str, ModelInfo | None]:
+    """Return what each model says of itself. Results keep only its id, so most say nothing."""
+    bundled = Model.load()
+    return {use.model: bundled.info if use.found_by == bundled.id else None for use in uses}
 
 
 def _small_mammal_warnings(
