@@ -96,12 +96,16 @@ class PendingResults:
         """Add an event below the threshold. It raises no alert, and waits for the next write."""
         self._update.faint.append((stretch, event))
 
-    def add_gap(self, cause: GapCause, start_s: float, end_s: float) -> None:
-        """Lengthen the open gap if it has the same cause. Any other lasts until this one begins."""
+    def add_gap(self, cause: GapCause, start_s: float | None, end_s: float) -> None:
+        """Lengthen the open gap if it has the same cause. Any other lasts until this one begins.
+
+        Without `start_s`, it begins where the open gap ends or, if none is open, at `end_s`.
+        """
         if self._gap is not None and self._gap.cause != cause:
-            start_s = max(start_s, self._gap.uptime_s + self._gap.duration_s)
+            open_until_s = self._gap.uptime_s + self._gap.duration_s
+            start_s = open_until_s if start_s is None else max(start_s, open_until_s)
             self.close_gap(start_s)
-        self._gap = self._gap or Gap(start_s, 0, cause)
+        self._gap = self._gap or Gap(end_s if start_s is None else start_s, 0, cause)
         self._extend_gap(end_s)
 
     def close_gap(self, end_s: float) -> None:

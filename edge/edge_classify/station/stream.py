@@ -54,7 +54,6 @@ class StreamMonitor:
         self._model = model
         self._pending = pending
         self._detector: LiveDetector | None = None
-        self._accounted_s: float | None = None
         self._flat_s = 0.0
         self._skip_until_s = -math.inf
         self._overruns_s = deque([-math.inf] * _OVERRUNS_TO_FAIL, _OVERRUNS_TO_FAIL)
@@ -89,20 +88,17 @@ class StreamMonitor:
 
     def add_gap(self, cause: GapCause, until_s: float, since_s: float | None = None) -> None:
         """Add a gap up to `until_s`. It begins where it breaks the audio, or else at `since_s`."""
-        if cause == GapCause.OVERRUN and self._detector:
-            self._overruns_s.append(until_s)
-        if since_s is not None:
-            self._accounted_s = since_s
+        if self._detector:
+            since_s = self._detector.end_s
+            if cause == GapCause.OVERRUN:
+                self._overruns_s.append(until_s)
         self._end_run()
-        if self._accounted_s is None:
-            self._accounted_s = until_s
-        self._pending.add_gap(cause, self._accounted_s, until_s)
+        self._pending.add_gap(cause, since_s, until_s)
 
     def pause(self, now_s: float) -> None:
         """Stop on purpose. The time that follows is neither effort nor a gap."""
         self._end_run()
         self._pending.close_gap(now_s)
-        self._accounted_s = None
 
     def cut_stretch(self) -> None:
         if self._detector:
@@ -144,7 +140,6 @@ class StreamMonitor:
     def _end_run(self) -> None:
         if self._detector:
             self._detector.finish()
-            self._accounted_s = self._detector.end_s
             self._detector = None
 
 
