@@ -3,9 +3,9 @@
     python benchmarks/starter_screen.py CORPUS --train SCRATCH OUT.tflite
     python benchmarks/starter_screen.py CORPUS [--model MODEL.tflite] [--laid N]
 
-Training is the last stage of the `starter` recipe. SCRATCH keeps its pictures, which suit any
-network. An event is lost if scoring every window finds it, and with the screen no event of its
-label overlaps it.
+Training is the last stage of the `starter` recipe. SCRATCH keeps its pictures and checkpoints. An
+event is lost if scoring every window finds it, and with the screen no event of its label overlaps
+it.
 """
 
 import argparse
@@ -28,7 +28,7 @@ from edge_classify.detect.spectrogram import StreamingSpectrogram
 from edge_classify.sound.box import Box
 
 Sound = tuple[np.ndarray, int]
-SEED = audio.UNTRAINED_SEED + 4  # The screen was chosen on the draws of the seeds before.
+SEED = audio.UNTRAINED_SEED + 5  # The screen was chosen on the draws of the seeds before.
 
 
 class CountedNetwork(Network):
@@ -41,7 +41,7 @@ class CountedNetwork(Network):
 
 def compare(title: str, sounds: Iterable[Sound], model: Model) -> None:
     screened = replace(model, network=CountedNetwork(model.content))
-    plain = replace(model, network=CountedNetwork(model.content), screen_network=None)
+    plain = replace(model, network=CountedNetwork(model.content), screen=None)
     events, lost, gained = Counter(), Counter(), Counter()
     faint = faint_lost = 0
     for samples, rate in sounds:
@@ -100,24 +100,30 @@ def measure(corpus: Path, model: Model, count: int) -> None:
     compare("synthetic calls at 10 to 15 dB", laid(corpus, manifest, count, real=False), model)
 
 
-def train(corpus: Path, model: Path, scratch: Path, out: Path) -> None:
+def train(corpus: Path, scratch: Path, out: Path) -> None:
     from edge_classify_train.data.loading import load_library
+    from edge_classify_train.networks.slim import slim_conv10
+    from edge_classify_train.networks.weights import BUNDLED_WEIGHTS, load_weights
     from edge_classify_train.training.recipe import load_recipe
     from edge_classify_train.training.screens import with_screen
 
     recipe = load_recipe("starter")
     entries = load_library(corpus, recipe.label_column).entries  # None of the test set.
-    out.write_bytes(with_screen(model.read_bytes(), entries, recipe.screen, scratch, seed=0))
+    model = Model.load()
+    parent = slim_conv10(model.info.front_end.shape, len(model.info.labels))
+    load_weights(parent, BUNDLED_WEIGHTS)
+    out.write_bytes(with_screen(model.content, parent, entries, recipe, scratch, seed=0))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--model", type=Path, default=BUNDLED_MODEL)
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--model", type=Path, default=BUNDLED_MODEL)
+    choice.add_argument("--train", type=Path, nargs=2, metavar=("SCRATCH", "OUT.tflite"))
     parser.add_argument("--laid", type=int, default=1500, help="trials of each kind")
-    parser.add_argument("--train", type=Path, nargs=2, metavar=("SCRATCH", "OUT.tflite"))
     options = parser.parse_args()
     if options.train:
-        train(options.corpus, options.model, *options.train)
+        train(options.corpus, *options.train)
     else:
         measure(options.corpus, Model.load(options.model), options.laid)

@@ -128,7 +128,7 @@ def test_a_call_that_passes_only_at_both_its_ends_is_one_event_unless_it_pauses(
     tracker, events = EventTracker("rat", 0.5, FrontEnd(), 0.004, RATE / 2), []
     for first, score in zip(range(0, 500, 125), [0.9, 0.2, 0.9, 0.9], strict=True):
         events += tracker.add(
-            Window(first, 250, sound[first : first + 250].copy), np.full((1, 1), score)
+            Window(first, 250, sound[first : first + 250].copy), np.full((1, 1), score), score
         )
     assert np.allclose([span_s(event) for event in events + tracker.close()], spans_s)
 
@@ -140,7 +140,7 @@ def test_a_call_that_passes_only_at_its_end_is_timed_from_its_beginning():
     for first, score in zip(range(0, 625, 125), [0, 0, 0, 0, 0.9], strict=True):
         cells = np.zeros((16, 8))
         cells[3] = score
-        tracker.add(Window(first, 250, sound[first : first + 250].copy), cells)
+        tracker.add(Window(first, 250, sound[first : first + 250].copy), cells, score)
     assert np.allclose([span_s(event) for event in tracker.close()], [(0.72, 2.24)])
 
 
@@ -155,8 +155,8 @@ def tracked_spans(calls, scores, cells_scored=16):
         window = Window(125 * number, 250, sound[125 * number :][:250].copy)
         cells = np.zeros((16, 8))
         cells[:cells_scored, 1] = score
-        events += tracker.add(window, cells)
-        faint += faint_tracker.add(window, cells, tracker.is_open)
+        events += tracker.add(window, cells, score)
+        faint += faint_tracker.add(window, cells, score, tracker.is_open)
     events += tracker.close() + faint + faint_tracker.close()
     return [tuple(round(s / 0.004) for s in span_s(each)) for each in events]
 
@@ -205,5 +205,5 @@ def test_long_activity_is_parted_between_calls_and_no_call_is_in_two_events(paus
 def test_a_threshold_of_one_means_the_highest_score_that_int8_can_give():
     [window] = windows(add_bat(noise(1), 0.1, 0.9), RATE, FrontEnd())
     tracker = EventTracker("bat", 1, FrontEnd(), 0.004, RATE / 2)
-    tracker.add(window, np.full((1, 1), 255 / 256))
+    tracker.add(window, np.full((1, 1), 255 / 256), 255 / 256)
     assert [event.score for event in tracker.close()] == [0.996]

@@ -23,7 +23,8 @@ def left_of(*windows, thresholds=(0.5, 0.5, 0.5), step=125):
         scores = np.zeros((16, 8, 3), np.float32)
         for cell, own in cells.items():
             scores[cell, 3, : len(own)] = own
-        rivals.silence_beaten(Window(step * number, 250, np.zeros((250, 128)).copy), scores)
+        window = Window(step * number, 250, np.zeros((250, 128)).copy)
+        scores = rivals.without_beaten(window, scores)
         left.append([label for at, label in enumerate(LABELS) if scores[..., at].any()])
     return left
 
@@ -78,7 +79,7 @@ def test_the_detector_reports_one_event_where_two_rivals_pass():
         thresholds = dict.fromkeys(LABELS, 0.5)
         info = ModelInfo(name="m", labels=LABELS, thresholds=thresholds, rivals=rivals)
         detector = Detector(
-            replace(bundled, info=info, network=like_twins, network_id=None), 250_000
+            replace(bundled, info=info, network=like_twins, network_id=None, screen=None), 250_000
         )
         events = detector.feed(add_mouse(noise(3), 1, 2)) + detector.finish()
         return [event.label for event in events]

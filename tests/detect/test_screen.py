@@ -38,7 +38,7 @@ def detect(model, *parts, **options):
 
 
 def without_screen(model):
-    return replace(model, screen_network=None)
+    return replace(model, screen=None)
 
 
 def spans_s(events):
@@ -58,27 +58,52 @@ def test_a_clip_is_scored_though_the_screen_marks_nothing():
     assert detect(bundled(), noise(0.05)) == ([], 1)
 
 
-def test_low_scores_in_marked_windows_do_not_excuse_the_window_between_them():
-    marking_all = bundled().info.screen.model_copy(update={"threshold": 0})
-    model = replace(bundled(), info=bundled().info.model_copy(update={"screen": marking_all}))
-    assert detect(model, noise(10.1)) == ([], 20)
+class OneCell:
+    """A network that gives one cell in every window the same score, and zeros elsewhere."""
 
-
-class MarkingOneCell:
-    """A screen that marks the same time in every window."""
-
-    def __init__(self, time):
-        self.marks = np.zeros((16, 8, 1), np.float32)
-        self.marks[time] = 1
+    def __init__(self, time, score, row=1):
+        self.scores, self.windows = np.zeros((16, 8, 3), np.float32), 0
+        self.scores[time, row] = score
 
     def __call__(self, picture):
-        return self.marks
+        self.windows += 1
+        return self.scores
+
+
+def with_screen(**parts):
+    return replace(bundled(), screen=bundled().screen._replace(**parts))
+
+
+def test_low_scores_in_marked_windows_do_not_excuse_the_window_between_them():
+    assert detect(with_screen(least_mark=0), noise(10.1)) == ([], 20)
+
+
+def test_low_scores_of_the_small_copy_do_not_excuse_the_window_beyond_a_marked_edge():
+    copy = OneCell(8, 0)
+    assert detect(with_screen(marker=OneCell(14, 0.5), small_copy=copy), noise(10.1)) == ([], 0)
+    assert copy.windows == 20
 
 
 @pytest.mark.parametrize(("time", "scored"), [(1, 20), (5, 11), (10, 11), (14, 20)])
 def test_only_a_mark_near_an_edge_has_the_window_between_scored(time, scored):
-    model = replace(bundled(), screen_network=MarkingOneCell(time))
+    assert detect(with_screen(marker=OneCell(time, 1)), noise(10.1)) == ([], scored)
+
+
+@pytest.mark.parametrize(
+    ("mark", "row", "score_of_copy", "copied", "scored"),
+    [
+        (0.01, 3, 0.9, 0, 0),
+        (0.5, 3, 0.1, 11, 0),
+        (0.5, 3, 0.25, 11, 11),
+        (0.5, 4, 0, 0, 11),
+        (0.9, 3, 0, 0, 11),
+    ],
+)
+def test_the_small_copy_decides_only_on_unsure_low_marks(mark, row, score_of_copy, copied, scored):
+    copy = OneCell(8, score_of_copy)
+    model = with_screen(marker=OneCell(8, mark, row), small_copy=copy)
     assert detect(model, noise(10.1)) == ([], scored)
+    assert copy.windows == copied
 
 
 def test_a_clear_pass_needs_little_more_than_every_second_window():
@@ -138,8 +163,11 @@ def test_a_triggered_recording_gives_its_calls_whichever_windows_are_missing(pie
     assert detect(bundled(), *parts, hops_at_once=7)[0] == events
 
 
-def test_a_screen_that_does_not_run_is_refused():
-    screen = bundled().info.screen.model_copy(update={"network": b"no network here"})
-    info = bundled().info.model_copy(update={"screen": screen})
-    with pytest.raises(UserError, match=r"mine\.tflite.*does not run"):
-        Model.from_bytes(pack(bytes(flatbuffer_in(bundled().content)), info), "mine.tflite")
+@pytest.mark.parametrize("part", ["marker", "small_copy"])
+def test_a_screen_that_does_not_run_or_fit_is_refused(part):
+    judge = bundled().info.second_look.network
+    for network, cause in (b"no network here", "does not run"), (judge, "screen does not fit"):
+        screen = bundled().info.screen.model_copy(update={part: network})
+        info = bundled().info.model_copy(update={"screen": screen})
+        with pytest.raises(UserError, match=rf"mine\.tflite.*{cause}"):
+            Model.from_bytes(pack(bytes(flatbuffer_in(bundled().content)), info), "mine.tflite")

@@ -11,7 +11,7 @@ from edge_classify.detect.context import FRONT_END, STEPS_PER_DB
 from edge_classify.detect.detector import Detector
 from edge_classify.detect.model import Model
 from edge_classify.detect.model_file import BUNDLED_MODEL, flatbuffer_in, pack
-from edge_classify.detect.network import Network, ScoredWindow
+from edge_classify.detect.network import NO_FEATURES, Network, ScoredWindow
 from edge_classify.detect.second_look import BAT, GROUPS, MAMMAL, Rescorer, SecondLook
 from edge_classify.detect.windows import windows
 from edge_classify.errors import UserError
@@ -171,10 +171,10 @@ def test_each_sound_in_a_window_gets_its_own_verdict(accepts_high):
 
 def test_a_sound_too_weak_to_be_judged_is_not_accepted_with_the_calls_beside_it():
     window = next(windows(noise(2), RATE, FRONT_END))
-    own = ScoredWindow.of(window, bundled().network)
-    own.scores[:] = 0
-    own.scores[[1, 5, 9, 13], 3, MAMMAL] = 0.9, 0.8, 0.7, 0.3
-    own.scores[13, 3, BAT] = 0.9
+    scores = np.zeros((16, 8, 3), np.float32)
+    scores[[1, 5, 9, 13], 3, MAMMAL] = 0.9, 0.8, 0.7, 0.3
+    scores[13, 3, BAT] = 0.9
+    own = ScoredWindow(window, scores, NO_FEATURES)
     rescorer = Rescorer(look_for(), GROUPS, judge(0.9))
     [judged] = rescorer.feed([own], np.inf)
     assert judged.scores[9, 3, MAMMAL] > 0.75
@@ -186,10 +186,10 @@ def test_a_sound_too_weak_to_be_judged_is_not_accepted_with_the_calls_beside_it(
     ("score", "bat_score", "is_found"), [(0.46, 0, True), (0.3, 0, False), (0.3, 0.9, True)]
 )
 def test_a_weak_call_is_raised_only_where_a_bat_may_have_hidden_it(score, bat_score, is_found):
-    scored = [ScoredWindow.of(x, bundled().network) for x in windows(noise(3), RATE, FRONT_END)]
-    for each in scored:
-        each.scores[:] = 0
-    scored[0].scores[5, 3, MAMMAL], scored[-1].scores[5, 2, BAT] = score, bat_score
+    drawn = list(windows(noise(3), RATE, FRONT_END))
+    scores = np.zeros((len(drawn), 16, 8, 3), np.float32)
+    scores[0, 5, 3, MAMMAL], scores[-1, 5, 2, BAT] = score, bat_score
+    scored = [ScoredWindow(*each, NO_FEATURES) for each in zip(drawn, scores, strict=True)]
     rescorer = Rescorer(look_for(), GROUPS, judge(0.95))
     first, *_ = (x for each in scored for x in rescorer.feed([each], each.window.first_column))
     assert (first.scores[5, 3, MAMMAL] >= 0.5) == is_found
@@ -210,6 +210,6 @@ def test_a_doubt_does_not_hand_a_call_to_a_rival_species():
         return scores
 
     weaker_rat_too.feature_count = 0
-    model = replace(plain, network=weaker_rat_too, network_id=None, screen_network=None)
+    model = replace(plain, network=weaker_rat_too, network_id=None, screen=None)
     assert [len(each) for each in found(model, mouse(), "vole")] == [0, 1]
     assert found(model, mouse(), "rat") == [[], []]

@@ -116,5 +116,5 @@ def test_skipped_time_parts_a_faint_run_from_an_event():
     faint = []
     for second, score in (0, 0.5), (10, 0.9), (20, 0.6):
         window = Window(second * front_end.columns, front_end.columns, picture.copy)
-        faint += tracker.add(window, np.full((16, 8), score, np.float32), in_event=False)
+        faint += tracker.add(window, np.full((16, 8), score, np.float32), score, in_event=False)
     assert [event.score for event in faint + tracker.close()] == [0.5, 0.6]

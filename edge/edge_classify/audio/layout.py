@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,7 @@ class Encoding(Enum):
     A_LAW = "A-law"
     MU_LAW = "mu-law"
 
-    @property
+    @cached_property
     def width_bytes(self) -> int:
         if self in (Encoding.A_LAW, Encoding.MU_LAW):
             return 1

@@ -21,7 +21,7 @@ from edge_classify.store.records import Detection
 
 _SLACK_S = 0.02  # Sound takes this long to pass between microphones 7 m apart.
 
-_HOPS_AT_ONCE = 12
+_HOPS_AT_ONCE = 40  # Among all channels. Each takes about a quarter of a megabyte.
 
 
 def without_repeats(detections: Iterable[Detection]) -> list[Detection]:
@@ -199,9 +199,9 @@ def _has_changed(recording: Recording, checksum: int | None) -> bool:
 def analyse(recording: Recording, model: Model) -> Analysis:
     assert recording.sample_rate and recording.channels
     rate, channels = recording.sample_rate, range(recording.channels)
+    hops = max(1, _HOPS_AT_ONCE // len(channels))
     detectors = {
-        channel: Detector(model, rate, keep_faint=True, hops_at_once=_HOPS_AT_ONCE)
-        for channel in channels
+        channel: Detector(model, rate, keep_faint=True, hops_at_once=hops) for channel in channels
     }
     hearing = Hearing(rate, model.info.front_end.min_sample_rate, recording.low_pass_hz)
     analysis = Analysis()

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from edge_classify.detect.features import Features, Vectors, as_bytes, as_vectors, unit_length
 from edge_classify.detect.front_end import FrontEnd, Power
-from edge_classify.detect.picture import noise_floor, recorded
+from edge_classify.detect.picture import noise_floor, ranked, recorded
 
 Floats = NDArray[np.float32]
 
@@ -39,7 +39,7 @@ def call_shape(power: Power, inside: range, bands: slice, front_end: FrontEnd) -
     if not len(heard) or not len(power[inside.start : inside.stop]):
         return bytes(SHAPE_SIZE)
     level = _levels(power[inside.start : inside.stop], noise_floor(heard, front_end), bands)
-    top = level.max(axis=1)
+    top = level[np.arange(len(level)), level.argmax(axis=1)]  # Thrice as fast as `max`.
     top_db = 10 * np.log10(top)
     least_db = max(min(_HEARD_DB, top_db.max() - 3), top_db.max() - _ECHO_DB)
     weight = (top_db - least_db).clip(0, _CLEAR_DB)
@@ -80,10 +80,11 @@ def _levels(power: Power, floor: Power, bands: slice) -> Floats:
     """Return these bands' power over the floor, less any click or rustle that fills a column."""
     gain = 1 / np.maximum(floor, floor.max() * _DEEPEST_FLOOR + 1e-30)
     [sampled] = (floor[::_BAND_STRIDE] > 0).nonzero()
-    across = np.sort(power[:, sampled * _BAND_STRIDE] * gain[sampled * _BAND_STRIDE], axis=1)
-    broadband = np.fmax(across[:, len(sampled) // 2, None] / _USUAL_NOISE, 1) if len(sampled) else 1
-    level: Floats = np.fmax(power[:, bands] * gain[bands] / broadband, np.float32(1))
-    return level
+    level: Floats = power[:, bands] * gain[bands]
+    if len(sampled):
+        across = power.take(sampled * _BAND_STRIDE, axis=1) * gain[sampled * _BAND_STRIDE]
+        level /= np.fmax(ranked(across, len(sampled) // 2)[:, None] / _USUAL_NOISE, 1)
+    return np.fmax(level, np.float32(1), out=level)
 
 
 def _ridge(shares: Floats, top: Floats) -> tuple[Floats, Floats]:

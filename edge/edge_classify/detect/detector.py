@@ -135,7 +135,7 @@ class Detector:
 
     def _without_beaten_rivals(self, scored: ScoredWindow) -> ScoredWindow:
         for rivals in self._rivals:
-            rivals.silence_beaten(scored.window, scored.scores)
+            scored = replace(scored, scores=rivals.without_beaten(scored.window, scored.scores))
         return scored
 
     def _track(self, scored: ScoredWindow) -> list[Event]:
@@ -144,8 +144,9 @@ class Detector:
             self._on_window(window.first_column * self._spectrogram.column_s, scores)
         events: list[Event] = []
         for index, tracker in self._trackers.items():
-            events += map(self._completed, tracker.add(window, scores[:, :, index], features))
-        for index, faint in self._faint_trackers.items():
-            ended = faint.add(window, scores[:, :, index], self._trackers[index].is_open, features)
-            self.faint_events += map(self._completed, ended)
+            own = window, scores[:, :, index], scored.best_scores[index]
+            events += map(self._completed, tracker.add(*own, features))
+            if faint := self._faint_trackers.get(index):
+                ended = faint.add(*own, tracker.is_open, features)
+                self.faint_events += map(self._completed, ended)
         return events

@@ -106,14 +106,18 @@ class EventTracker:
         self,
         window: Window,
         scores: NDArray[np.float32],
+        best_score: float,
         features: NDArray[np.float32] = NO_FEATURES,
     ) -> list[Event]:
         """Take this label's scores by time and frequency, and return the events that have ended."""
+        if self._open is None and best_score < self._threshold:
+            self._recent.add(window)  # A long call that passes later may have begun in it.
+            return []
         ended = [] if self._recent.is_next(window) else self.close()
         self._recent.add(window)
         if self._open:
             self._followed_to = self._recent.ending(self._open, self._followed_to)
-        found = self._passing_sound(scores)
+        found = self._passing_sound(scores, best_score)
         if found is None:
             return ended + self._wait(window)
         if self._windows_waited and found.first_column > self._followed_to:
@@ -133,9 +137,8 @@ class EventTracker:
         self._open = None
         return events
 
-    def _passing_sound(self, scores: NDArray[np.float32]) -> Extent | None:
+    def _passing_sound(self, scores: NDArray[np.float32], score: float) -> Extent | None:
         """The sound in the cells that pass, less what an earlier event holds."""
-        score = float(scores.max())
         if score < self._threshold:
             return None
         return self._recent.sound_in(scores >= self._cell_threshold, self._reported_to, score)

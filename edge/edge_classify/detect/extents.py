@@ -67,20 +67,23 @@ class RecentWindows:
     def sound_in(self, cells: NDArray[np.bool_], from_column: int, score: float) -> Extent | None:
         """The extent of the sound in these cells of the latest window."""
         window = self._windows[-1]
-        cell_columns, cell_bands = -(-np.array(window.picture.shape) // cells.shape)
-        heard = np.flatnonzero(cells.any(axis=0))
-        cells = cells[:, heard[0] : heard[-1] + 1].repeat(cell_bands, 1).repeat(cell_columns, 0)
-        first_band = int(heard[0] * cell_bands)
-        level = window.picture[: window.columns, first_band : first_band + cells.shape[1]]
-        level = level * cells[: len(level), : level.shape[1]]
+        (columns, bands), (times, rows) = window.picture.shape, cells.shape
+        cell_columns, cell_bands = -(-columns // times), -(-bands // rows)
+        heard = cells.nonzero()[1].tolist()
+        kept = cells[:, min(heard) : max(heard) + 1].astype(np.float32)
+        kept = kept.repeat(cell_bands, 1).repeat(cell_columns, 0)
+        first_band = min(heard) * cell_bands
+        level = window.picture[: window.columns, first_band : first_band + kept.shape[1]].copy()
+        level *= kept[: len(level), : level.shape[1]]
         peak = float(level.max(initial=0))
         if peak == 0:
             return None
         first = max(0, from_column - window.first_column)
         sound = level[first:] >= max(peak - self._depth, min(self._clear, 0.85 * peak))
-        when, where = np.flatnonzero(sound.any(axis=1)), np.flatnonzero(sound.any(axis=0))
+        when, band_of_each = np.divmod(sound.ravel().nonzero()[0], sound.shape[1])
         if not len(when):
             return None
+        [where] = np.bincount(band_of_each).nonzero()
         start = window.first_column + first
         return Extent(
             start + int(when[0]),
@@ -108,6 +111,9 @@ class RecentWindows:
         window = self._windows[-1]
         end = heard_to - window.first_column
         if not 0 < end < window.columns:
+            return heard_to
+        near = slice(max(0, extent.first_band - _DRIFT_BANDS), extent.end_band + _DRIFT_BANDS)
+        if window.picture[end, near].max() < self._clear:  # Most calls end at once.
             return heard_to
         bands, least = self._to_follow(
             window.picture[end - 1 :: -1, extent.bands], extent.first_band

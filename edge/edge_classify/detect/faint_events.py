@@ -39,22 +39,23 @@ class FaintTracker:
         self,
         window: Window,
         scores: NDArray[np.float32],
+        best_score: float,
         in_event: bool,
         features: NDArray[np.float32] = NO_FEATURES,
     ) -> list[Event]:
         """`in_event` says whether the label's ordinary event is open, as along a long call."""
-        best, ended = float(scores.max()), []
+        ended = []
         is_next = window.first_column == self._next_window
         self._next_window = window.first_column + self._hop_columns
         if not is_next:
             ended = self.close()
-        if best < self._lowest or not is_next:
+        if best_score < self._lowest or not is_next:
             self._run_has_event = False
-        if best >= self._threshold or in_event:
+        if best_score >= self._threshold or in_event:
             self._run_has_event = True
             self.close()
-        elif not self._run_has_event and (best >= self._lowest or self._tracker.is_open):
-            ended += self._tracker.add(window, scores, features)
+        elif not self._run_has_event and (best_score >= self._lowest or self._tracker.is_open):
+            ended += self._tracker.add(window, scores, best_score, features)
         return ended
 
     def close(self) -> list[Event]:

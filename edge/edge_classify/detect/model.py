@@ -21,7 +21,7 @@ from edge_classify.detect.model_file import (
 )
 from edge_classify.detect.naming import Namer
 from edge_classify.detect.network import Network
-from edge_classify.detect.screen import LOWEST_THRESHOLD, ScreeningScorer
+from edge_classify.detect.screen import LOWEST_THRESHOLD, ScreeningScorer, ScreenNetworks
 from edge_classify.errors import UserError
 
 
@@ -42,7 +42,7 @@ class Model:
     """Below its score here, a learned species is not given."""
     judge_network: Network | None = None
     """That of its second look."""
-    screen_network: Network | None = None
+    screen: ScreenNetworks | None = None
 
     @classmethod
     def load(cls, path: Path | None = None) -> Self:
@@ -57,7 +57,7 @@ class Model:
         try:
             network = Network(content)
             judge = Network(look.network) if look else None
-            screen_network = Network(info.screen.network) if info.screen else None
+            screen = ScreenNetworks.of(info.screen) if info.screen else None
         except (ValueError, RuntimeError) as error:
             raise not_a_model(origin, f"its network does not run ({error})") from error
         expected = (1, *info.front_end.shape, 1), len(info.labels)
@@ -66,9 +66,7 @@ class Model:
         if look and judge and not look.suits(info.front_end, network, judge):
             raise not_a_model(origin, "its second look does not fit its network")
         has_features = network.feature_count and info.front_end.view == "plain"
-        if screen_network and not (
-            has_features and screen_network.input_shape == network.input_shape
-        ):
+        if screen and not (has_features and screen.suits(network)):
             raise not_a_model(origin, "its screen does not fit its network")
         network_id = _short_hash(flatbuffer_in(content)) if has_features else None
         if info.learned and not (
@@ -78,14 +76,7 @@ class Model:
         namer = Namer(info.learned) if info.learned else None
         model_id = f"{info.name}-{_short_hash(content)}"
         return cls(
-            model_id,
-            info,
-            network,
-            content,
-            network_id,
-            namer,
-            judge_network=judge,
-            screen_network=screen_network,
+            model_id, info, network, content, network_id, namer, judge_network=judge, screen=screen
         )
 
     @property
@@ -99,13 +90,9 @@ class Model:
     def screening_scorer(self) -> ScreeningScorer | None:
         """Return a scorer for one stream, or None if every window has to be scored."""
         info = self.info
-        if not (info.screen and self.screen_network):
+        if self.screen is None or min(info.thresholds.values()) < LOWEST_THRESHOLD:
             return None
-        if min(info.thresholds.values()) < LOWEST_THRESHOLD:
-            return None
-        return ScreeningScorer(
-            self.network, self.screen_network, info.screen.threshold, info.labels, info.thresholds
-        )
+        return ScreeningScorer(self.network, self.screen, info.labels, info.thresholds)
 
     def with_thresholds(self, thresholds: Mapping[str, float]) -> Self:
         """The same model with some of its thresholds replaced. Letter case does not matter."""

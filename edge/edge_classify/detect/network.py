@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
@@ -58,8 +58,10 @@ class Network:
         _, *cells, self.label_count = (int(size) for size in result["shape"])
         self.map_shape = (*(cells or (1, 1)), self.label_count)
         self._input, self._output = source["index"], result["index"]
-        self._input_scale, self._input_zero = source["quantization"]
-        self._output_scale, self._output_zero = result["quantization"]
+        scale, zero = source["quantization"]
+        self._steps_per_unit, self._input_zero = np.float32(1 / scale), np.float32(zero)
+        scale, zero = result["quantization"]
+        self._score_of_step = (np.arange(256).astype(np.int8).astype(np.float32) - zero) * scale
 
     @property
     def feature_count(self) -> int:
@@ -74,22 +76,30 @@ class Network:
         return features
 
     def __call__(self, picture: Picture) -> ScoreMap:
-        steps = picture * np.float32(1 / self._input_scale)
+        steps = picture * self._steps_per_unit
         steps += self._input_zero
         np.rint(steps, out=steps).clip(-128, 127, out=steps)
         self._interpreter.set_tensor(self._input, steps.astype(np.int8).reshape(self.input_shape))
         self._interpreter.invoke()
-        output = self._interpreter.get_tensor(self._output).reshape(self.map_shape)
-        scores: ScoreMap = (output.astype(np.float32) - self._output_zero) * self._output_scale
+        output = self._interpreter.get_tensor(self._output).view(np.uint8)
+        scores: ScoreMap = self._score_of_step.take(output).reshape(self.map_shape)
         return scores
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ScoredWindow:
     window: Window
     scores: ScoreMap
+    """The scores become read-only, so that `best_scores` stays true."""
     features: NDArray[np.float32]
     """By time, frequency and feature. Empty if the network gives none."""
+    best_scores: list[float] = field(init=False)
+    """Each label's highest score."""
+
+    def __post_init__(self) -> None:
+        self.scores.flags.writeable = False
+        by_label = self.scores.reshape(-1, self.scores.shape[2]).T.copy()  # Rows reduce faster.
+        self.best_scores = by_label.max(axis=1).tolist()
 
     @classmethod
     def of(cls, window: Window, network: Network) -> Self:

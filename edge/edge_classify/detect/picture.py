@@ -18,12 +18,18 @@ _SMALLEST_POWER = np.finfo(np.float32).smallest_subnormal
 def recorded(power: Power) -> Power:
     """The columns that hold sound."""
     missing = np.isnan(power[:, 0])
-    return power[~missing] if missing.any() else power
+    return power[~missing] if np.count_nonzero(missing) else power
 
 
 def noise_floor(history: Power, front_end: FrontEnd) -> Power:
     """Each band's quiet level in some recorded columns. Steady tones are part of it."""
     return _floor_of(_sample_of(history), len(history), front_end)
+
+
+def ranked(rows: Power, rank: int) -> Power:
+    """Sort each row in place, and return its value of this rank. No value may be negative."""
+    rows.view(f"i{rows.itemsize}").sort()  # As integers, they have the same order and sort faster.
+    return rows[:, rank]
 
 
 def _sample_of(history: Power) -> Power:
@@ -32,9 +38,7 @@ def _sample_of(history: Power) -> Power:
 
 
 def _floor_of(sample: Power, history_columns: int, front_end: FrontEnd) -> Power:
-    by_band = sample.T.copy()
-    by_band.sort()
-    floor: Power = by_band[:, int(_FLOOR_QUANTILE * by_band.shape[1])]
+    floor = ranked(sample.T.copy(), int(_FLOOR_QUANTILE * len(sample)))
     if history_columns < front_end.hop_columns:
         # One call may fill so short a clip, so the bands beside it have to tell the floor.
         around = sliding_window_view(

@@ -33,13 +33,13 @@ class Rivals:
         self._next_window: int | None = None
         self._overlap = np.zeros(0, np.float32)
 
-    def silence_beaten(self, window: Window, scores: ScoreMap) -> None:
-        """Zero each patch that lies mostly in the cells of a rival's better one.
+    def without_beaten(self, window: Window, scores: ScoreMap) -> ScoreMap:
+        """Return the scores with zeros for each patch that lies mostly in a rival's better one.
 
         Every call lies in two windows. The name that it got in the first stands, unless a rival
         has a clear lead in the second.
         """
-        half = len(scores) // 2
+        scores, half = scores.copy(), len(scores) // 2
         to_beat, kept = np.zeros_like(scores), np.zeros_like(scores)
         if window.first_column == self._next_window:
             to_beat[:half] = self._overlap
@@ -54,6 +54,7 @@ class Rivals:
                 kept[cells, index] = (peak + _CLEAR_LEAD) * passes
         self._overlap = kept[len(scores) - half :]
         self._next_window = window.first_column + self._hop_columns
+        return scores
 
     def _patches(self, scores: ScoreMap) -> Iterator[_Patch]:
         for index, threshold in self._thresholds.items():

@@ -1,28 +1,34 @@
 """Sparing the network the windows that would change no event, which are most of a night.
 
-Every second window is taken first, as those alone hold all of the sound. A very small network,
-the screen, passes over the empty ones. A window between two of them is scored only if they leave
-some doubt about it.
+Every second window is taken first, as those alone hold all of the sound. The screen passes over
+the empty ones in two steps: a very small network marks what may be a call, and a small copy of the
+network checks the marks that are not clear. A window between two of them is scored only if they
+leave some doubt about it.
 """
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
 
-from edge_classify.detect.network import Network, ScoredWindow
+from edge_classify.detect.network import Network, ScoredWindow, ScoreMap
 from edge_classify.detect.windows import Window
 from edge_classify.names import SMALL_MAMMAL
 
 LOWEST_THRESHOLD = 0.5
 """A screen is made to keep the windows that score this much. Below it, it passes over some."""
 
-_EMPTY_SCORE = 0.2
-_CLEAR_SCORE = 0.8
+EMPTY_SCORE = 0.2
+"""A window holds no call if the network scores it under this."""
+CLEAR_SCORE = 0.8
+COPIED_ROWS = 4
+"""The small copy scores only these rows of cells, up to 64 kHz. Few clicks or rustles go higher."""
+
+_DOUBT = 0.01  # Beside a marked edge, no score counts as a sure zero.
 _EDGE_CELLS = 3  # The network may miss a call that lies this near to a window's end.
 
 
@@ -31,9 +37,40 @@ class Screen(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    network: Base64Bytes = Field(repr=False)
-    threshold: float = Field(ge=0, le=1)
-    """A window in which no cell scores this much is empty."""
+    marker: Base64Bytes = Field(repr=False)
+    least_mark: float = Field(ge=0, le=1)
+    """A window is empty if the marker gives none of its cells this much."""
+    small_copy: Base64Bytes = Field(repr=False)
+    least_score: float = Field(ge=0, le=1)
+    """A window is also empty if its marks may be noise, and the small copy scores it under this."""
+
+
+def may_be_noise(marks: ScoreMap, least_mark: float) -> bool:
+    """Tell whether the small copy is to be asked: no mark is clear, or higher than it sees."""
+    return bool(marks.max() < CLEAR_SCORE and marks[:, COPIED_ROWS:].max() < least_mark)
+
+
+class ScreenNetworks(NamedTuple):
+    """A screen that is ready to run."""
+
+    marker: Network
+    least_mark: float
+    small_copy: Network
+    least_score: float
+
+    @classmethod
+    def of(cls, screen: Screen) -> Self:
+        marker, small_copy = Network(screen.marker), Network(screen.small_copy)
+        return cls(marker, screen.least_mark, small_copy, screen.least_score)
+
+    def suits(self, network: Network) -> bool:
+        """Tell whether the marker and the copy match the shapes of `network`'s picture and map."""
+        times, rows, label_count = network.map_shape
+        return (
+            self.marker.input_shape == self.small_copy.input_shape == network.input_shape
+            and self.marker.map_shape == (times, rows, 1)
+            and self.small_copy.map_shape == (times, COPIED_ROWS, label_count)
+        )
 
 
 class _Neighbour(NamedTuple):
@@ -54,17 +91,16 @@ class ScreeningScorer:
     def __init__(
         self,
         network: Network,
-        screen_network: Network,
-        screen_threshold: float,
+        screen: ScreenNetworks,
         labels: Sequence[str],
         thresholds: Mapping[str, float],
     ) -> None:
-        self._network = network
-        self._screen_network, self._screen_threshold = screen_network, screen_threshold
+        self._network, self._screen = network, screen
         self._hop_columns, self._half = network.input_shape[1] // 2, network.map_shape[0] // 2
         # However clear a small mammal is, each of its windows is scored for the second look.
         least = {**thresholds, SMALL_MAMMAL: math.inf}
-        self._clear = [max(_CLEAR_SCORE, least.get(label, 0)) for label in labels]
+        self._clear = [max(CLEAR_SCORE, least.get(label, 0)) for label in labels]
+        self._no_scores = np.zeros(network.map_shape, np.float32)
         self._no_features = np.zeros((*network.map_shape[:2], network.feature_count), np.float32)
         self._before: _Neighbour | None = None
         self._between: Window | None = None
@@ -90,19 +126,23 @@ class ScreeningScorer:
         return [*scored, *self._score_between(None)], drawn_to
 
     def _screened(self, window: Window) -> _Neighbour:
-        """Score a window, unless the screen marks nothing in it."""
-        marked, zeros = self._marked_times(window), [0.0] * len(self._clear)
-        if not any(marked):
-            scores = np.zeros(self._network.map_shape, np.float32)
-            return _Neighbour(ScoredWindow(window, scores, self._no_features), zeros, zeros, zeros)
-        scored = ScoredWindow.of(window, self._network)
+        """Score a window, unless the screen finds it empty."""
+        marks, least_mark = self._marks(window), self._screen.least_mark
+        zeros = [0.0] * len(self._clear)
+        if marks.max() < least_mark:
+            return _Neighbour(self._empty(window), zeros, zeros, zeros)
+        is_empty = (
+            may_be_noise(marks, least_mark)
+            and self._screen.small_copy(window.picture).max() < self._screen.least_score
+        )
+        scored = self._empty(window) if is_empty else ScoredWindow.of(window, self._network)
         by_time = scored.scores.max(axis=1)
 
-        def best(cells: slice, edges: list[bool]) -> list[float]:
-            highest: list[float] = by_time[cells].max(axis=0).tolist()
-            return highest if any(edges) or max(highest) >= _EMPTY_SCORE else zeros
+        def best(cells: slice, is_edge_marked: bool) -> list[float]:
+            highest: list[float] = by_time[cells].max(axis=0, initial=_DOUBT).tolist()
+            return highest if is_edge_marked or max(highest) >= EMPTY_SCORE else zeros
 
-        first, last = marked[:_EDGE_CELLS], marked[-_EDGE_CELLS:]
+        first, last = (x.max() >= least_mark for x in (marks[:_EDGE_CELLS], marks[-_EDGE_CELLS:]))
         return _Neighbour(
             scored,
             whole=best(slice(None), last),
@@ -110,16 +150,18 @@ class ScreeningScorer:
             later=best(slice(self._half - 1, None), last),
         )
 
-    def _marked_times(self, window: Window) -> list[bool]:
-        """Tell for each time in the map of scores whether a call may lie there.
+    def _empty(self, window: Window) -> ScoredWindow:
+        return ScoredWindow(window, self._no_scores, self._no_features)
 
-        The screen is not asked about a clip of one call, which shows it too little.
+    def _marks(self, window: Window) -> ScoreMap:
+        """Return the marker's score for each cell, or ones where the network has to decide.
+
+        The marker is not asked about a clip of one call, which shows it too little.
         """
-        follows_a_call = self._before and max(self._before.later) >= _CLEAR_SCORE
+        follows_a_call = self._before and max(self._before.later) >= CLEAR_SCORE
         if follows_a_call or window.columns <= self._hop_columns:
-            return [True] * 2 * self._half
-        marks = self._screen_network(window.picture).max(axis=(1, 2))
-        return [mark >= self._screen_threshold for mark in marks.tolist()]
+            return np.ones_like(self._no_scores)
+        return self._screen.marker(window.picture)
 
     def _score_between(self, after: _Neighbour | None) -> Iterator[ScoredWindow]:
         """Score the window that waits, from the halves of its neighbours if those agree."""
@@ -129,15 +171,16 @@ class ScreeningScorer:
         if not (before and after and self._agree(before, after)):
             yield self._screened(window).scored
             return
+        if not any(before.later):
+            yield self._empty(window)
+            return
         first, second, half = before.scored, after.scored, self._half
-        if any(before.later):  # Its calls need a picture, which the halves give at little cost.
-            halves = (
-                first.window.picture[self._hop_columns :],
-                second.window.picture[: self._hop_columns],
-            )
-            window = replace(window, draw=partial(np.concatenate, halves))
+        halves = (
+            first.window.picture[self._hop_columns :],
+            second.window.picture[: self._hop_columns],
+        )
         yield ScoredWindow(
-            window,
+            replace(window, draw=partial(np.concatenate, halves)),
             np.concatenate([first.scores[half:], second.scores[:half]]),
             np.concatenate([first.features[half:], second.features[:half]]),
         )
@@ -150,5 +193,5 @@ class ScreeningScorer:
     def _is_plain(self, highest: Sequence[float], lowest: Sequence[float]) -> bool:
         """Tell whether the sound surely holds no call, or holds clear calls and nothing else."""
         by_label = zip(highest, lowest, self._clear, strict=True)
-        heard = [low >= clear for high, low, clear in by_label if high >= _EMPTY_SCORE]
+        heard = [low >= clear for high, low, clear in by_label if high >= EMPTY_SCORE]
         return all(heard) if heard else not any(highest)

@@ -108,21 +108,23 @@ def _fullness(window: Window) -> NDArray[np.float32]:
 
 
 def mammal_patches(own: ScoredWindow) -> list[Patch]:
+    if own.best_scores[MAMMAL] < CANDIDATE_SCORE:
+        return []
     scores = own.scores[..., MAMMAL]
     return list(patches(own.window, scores, scores >= CANDIDATE_SCORE))
 
 
 def _doubtful_bat_patches(own: ScoredWindow, around: Sequence[ScoredWindow]) -> list[Patch]:
     """List the low bats that pass in a window, unless it or a neighbour holds a clear one."""
-    scores = own.scores[..., BAT]
-    if scores.max() < EVEN_SCORE or _best_bat_in(around) >= CLEAR_BAT_SCORE:
+    if own.best_scores[BAT] < EVEN_SCORE or _best_bat_in(around) >= CLEAR_BAT_SCORE:
         return []
+    scores = own.scores[..., BAT]
     found = patches(own.window, scores, scores >= CANDIDATE_SCORE)
     return [x for x in found if x.peak >= EVEN_SCORE and x.corner[1] < _BANDS_OF_FALSE_BATS]
 
 
 def _best_bat_in(windows: Iterable[ScoredWindow]) -> float:
-    return max(float(each.scores[..., BAT].max()) for each in windows)
+    return max(each.best_scores[BAT] for each in windows)
 
 
 class Rescorer:
@@ -183,7 +185,7 @@ class Rescorer:
             judged = float(self._judge(np.divide(views, 255, dtype=np.float32))[0, 0, label])
             return self._weight * judged + (1 - self._weight) * patch.peak
 
-        scores = own.scores.copy()  # Its neighbours look for a clear bat in the network's own.
+        scores = own.scores.copy()
         for patch, sureness in _judged(bats, partial(sureness_of, label=BAT)):
             _lower_if_doubted(scores[..., BAT], patch, EVEN_SCORE, sureness)
         for patch, sureness in _judged(mammals, partial(sureness_of, label=MAMMAL)):

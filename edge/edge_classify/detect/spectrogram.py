@@ -28,6 +28,7 @@ class _Transform:
         hann = np.hanning(2 * self.overlap + 1)[:-1]
         # With a row for each frame, numpy tapers a whole piece in one loop.
         self._taper = np.tile((hann / hann.sum()).astype(np.float32), (self._columns_at_once, 1))
+        self._each_band = np.ones(front_end.bands, np.float32)
 
         edges = front_end.band_edges_hz * front_end.frame_s
         edges = edges[edges <= self.overlap + 1]
@@ -58,7 +59,7 @@ class _Transform:
                     first * self.column_samples : end * self.column_samples + self.overlap
                 ]
                 self._transform_piece(piece, dc[first:end], power[first:end])
-            total = power @ np.ones(self._front_end.bands, np.float32)
+            total = power @ self._each_band
             power[~(np.isfinite(total) & (total > dc**2 * _ROUNDING_OF_DC))] = np.nan
         return power
 

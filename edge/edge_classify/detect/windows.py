@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from edge_classify.audio.ring import RingBuffer
@@ -35,24 +34,24 @@ class Windower:
         self._front_end = front_end
         self._history = RingBuffer(front_end.floor_columns, (front_end.bands,))
         self._previous: Hop | None = None
+        self._previous_is_recorded = False
 
     def feed(self, hops: Iterable[Hop]) -> Iterator[Window]:
         for hop in hops:
-            self._history.write(recorded(hop.power))
-            previous, self._previous = self._previous, hop
-            if previous is not None:
+            self._history.write(heard := recorded(hop.power))
+            if self._previous and (self._previous_is_recorded or len(heard)):
                 first_column = hop.first_column - self._front_end.hop_columns
-                yield from self._window(first_column, [previous.power, hop.power])
+                yield self._window(first_column, [self._previous.power, hop.power])
+            self._previous, self._previous_is_recorded = hop, len(heard) > 0
 
     def finish(self) -> Iterator[Window]:
         """The only window of a stream that is too short to have had one yet."""
-        if self._previous is not None and self._previous.first_column == 0:
-            yield from self._window(0, [self._previous.power])
+        if self._previous and self._previous_is_recorded and self._previous.first_column == 0:
+            yield self._window(0, [self._previous.power])
 
-    def _window(self, first_column: int, parts: list[Power]) -> Iterator[Window]:
-        if not all(np.isnan(part[:, 0]).all() for part in parts):
-            draw = picture_for_later(parts, self._history.unordered, self._front_end)
-            yield Window(first_column, sum(map(len, parts)), draw)
+    def _window(self, first_column: int, parts: list[Power]) -> Window:
+        draw = picture_for_later(parts, self._history.unordered, self._front_end)
+        return Window(first_column, sum(map(len, parts)), draw)
 
 
 def windows(samples: NDArray[Any], sample_rate: int, front_end: FrontEnd) -> Iterator[Window]:

@@ -25,7 +25,6 @@ from edge_classify.store.selection import (
 from edge_classify.store.totals import file_contents, has_faint_events, has_set_aside_events
 from edge_classify.survey.checking import outcome_notes
 from edge_classify.survey.effort import caution_lines, total_cautions
-from edge_classify.survey.left_out import left_out_notes
 from edge_classify.survey.nights import every_night, stray_nights
 from edge_classify.survey.outcomes import (
     Cell,
@@ -36,6 +35,7 @@ from edge_classify.survey.outcomes import (
     nights_asked_for,
     table_sites,
 )
+from edge_classify.survey.raised_threshold import left_out_notes
 from edge_classify.survey.sheet_matching import detail_headings
 from edge_classify.survey.visit_outcomes import VisitOutcome, VisitOutcomes
 from edge_classify.survey.visits import SitePositions, Visit, rows_of

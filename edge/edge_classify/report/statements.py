@@ -19,10 +19,10 @@ from edge_classify.survey.detectability import (
     estimate_detectability,
     why_no_estimate,
 )
-from edge_classify.survey.left_out import LeftOut
 from edge_classify.survey.nights import runs
 from edge_classify.survey.outcomes import Outcome
 from edge_classify.survey.places import LONGEST_PAUSE
+from edge_classify.survey.raised_threshold import UnderThreshold
 from edge_classify.survey.visits import period_in_words
 from edge_classify.wording import counted, site_order
 
@@ -46,7 +46,7 @@ class AnimalFinding:
     """The sites at which one person named this animal, and a later verdict overruled that."""
     at_no_site: int = 0
     """The events that are or could be this animal, in recordings that count nowhere."""
-    left_out: LeftOut | None = None
+    left_out: UnderThreshold | None = None
 
     @property
     def scientific_name(self) -> str | None:
@@ -60,7 +60,7 @@ def finding(
     is_target: bool,
     sites: Sequence[SiteResults],
     at_no_site: int,
-    left_out: LeftOut | None,
+    left_out: UnderThreshold | None,
 ) -> AnimalFinding:
     found = AnimalFinding(label, is_target, at_no_site=at_no_site, left_out=left_out)
     for site in sites:

@@ -47,7 +47,6 @@ from edge_classify.store.totals import (
 from edge_classify.store.verdicts import describe_disagreements, disagreements
 from edge_classify.survey.checking import Workload, unfound_notes, waiting_nights
 from edge_classify.survey.effort import describe_least_effort
-from edge_classify.survey.left_out import left_out_by_label
 from edge_classify.survey.outcomes import (
     EventCounts,
     Survey,
@@ -56,6 +55,7 @@ from edge_classify.survey.outcomes import (
     table_sites,
 )
 from edge_classify.survey.precision import DEFAULT_TARGET, label_precisions
+from edge_classify.survey.raised_threshold import left_out_by_label
 from edge_classify.survey.thresholds import acceptances, small_mammal_warning
 from edge_classify.survey.visit_outcomes import VisitOutcomes
 from edge_classify.survey.visits import Visit, period_in_words, planned_period, rows_of

@@ -186,7 +186,7 @@ def judge_schedule(settings: Settings, now: datetime) -> Finding:
 def _inference(model: Model, rate: int) -> Iterator[Finding]:
     block = np.random.default_rng(0).normal(0, 100, (10, rate // 10)).astype(np.int16)
     # Without its screen, the model is as slow on hiss as on a night full of bats.
-    detector = Detector(replace(model, screen_network=None), rate)
+    detector = Detector(replace(model, screen=None), rate)
     started_s = time.process_time()
     events = [event for n in range(10 * _SPEED_TEST_S) for event in detector.feed(block[n % 10])]
     margin = _SPEED_TEST_S / (time.process_time() - started_s)

@@ -68,9 +68,11 @@ def test_the_report_warns_of_a_label_that_never_passes_its_threshold(fitted):
 
 
 def test_only_a_model_with_the_bundled_ones_pictures_gets_a_screen(fitted, tmp_path):
-    recipe = RECIPE.replace("front_end: {columns: 64}", "screen: {rounds: 5, steps: 3}")
-    assert Model.load(fit(tmp_path, recipe=recipe + "second_look: null\n")).screen_network
-    assert Model.load(fitted).screen_network is None
+    recipe = RECIPE.replace(
+        "front_end: {columns: 64}", "screen: {rounds: 5, marker_steps: 3, copy_steps: 3}"
+    )
+    assert Model.load(fit(tmp_path, recipe=recipe + "second_look: null\n")).screen
+    assert Model.load(fitted).screen is None
 
 
 def first_layer(model, suffix):

@@ -1,4 +1,4 @@
-"""The screen: a network a tenth as costly as the slim one, which marks what may be a call."""
+"""The screen's marker: it marks what may be a call, at a tenth of the slim network's cost."""
 
 from typing import Any
 
@@ -8,8 +8,8 @@ from keras import layers, ops
 _BANDS_AS_CHANNELS = 8  # LiteRT is slow on fewer channels.
 
 
-def screen_networks(shape: tuple[int, int], label_count: int) -> tuple[keras.Model, keras.Model]:
-    """Return the screen as it is trained, and as it is converted. The two share their weights.
+def marker_networks(shape: tuple[int, int], label_count: int) -> tuple[keras.Model, keras.Model]:
+    """Return the marker as it is trained, and as it is converted. The two share their weights.
 
     For each of the slim network's cells, the first gives a mark's logit and each label's, and the
     second gives the mark. Their first layer sees single columns, as only its slope tells a faint
@@ -18,7 +18,7 @@ def screen_networks(shape: tuple[int, int], label_count: int) -> tuple[keras.Mod
     columns, bands = shape
     pictures = keras.Input((*shape, 1))
     x = layers.Reshape((columns, bands // _BANDS_AS_CHANNELS, _BANDS_AS_CHANNELS))(pictures)
-    x = layers.Conv2D(32, (4, 2), (2, 1), "same")(x)
+    x = layers.Conv2D(16, (4, 2), (2, 1), "same")(x)
     pool = layers.MaxPool2D((8, 1), padding="same")
     norm, bound = layers.BatchNormalization(momentum=0.9, scale=False), layers.ReLU(6)
     # Both orders give the same values. Pooling first trains faster. Pooling last makes the bound

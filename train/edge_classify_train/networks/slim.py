@@ -9,7 +9,8 @@ from keras import layers, ops
 
 FILTERS = (16, 32, 48, 96, 96)  # Multiples of 16 run fastest, in training and on LiteRT.
 
-_PITCH_WAVES = 4
+PITCH_WAVES = 4
+"""This many of the second block's filters, from the first, are marked with the pitch."""
 _MIXED = _FEATURES = 64
 
 
@@ -19,26 +20,30 @@ def _convolve(x: Any, filters: int, name: str, size: Any = 3, **options: Any) ->
     return layers.ReLU(6, name=f"{name}_relu")(x)  # Bounded, so that int8 keeps fine steps.
 
 
-def _add_pitch(x: Any) -> Any:
+def _add_pitch(x: Any, share_seen: float) -> Any:
     """Mark each band with its height, which a convolution cannot otherwise tell."""
     _, _, bands, filters = x.shape
-    height = np.sqrt((np.arange(bands) + 0.5) / bands)
+    height = np.sqrt(share_seen * (np.arange(bands) + 0.5) / bands)
     marks = np.zeros((1, 1, bands, filters), np.float32)
-    marks[..., :_PITCH_WAVES] = 2 * np.cos(np.pi * np.outer(height, 1 + np.arange(_PITCH_WAVES)))
+    marks[..., :PITCH_WAVES] = 2 * np.cos(np.pi * np.outer(height, 1 + np.arange(PITCH_WAVES)))
     return ops.add(x, marks)
 
 
-def slim_features(shape: tuple[int, int], filters: Sequence[int], scale: int = 1) -> keras.Model:
+def slim_features(
+    shape: tuple[int, int], filters: Sequence[int], scale: int = 1, share_seen: float = 1
+) -> keras.Model:
     """From pictures to the last block's features and the third's.
 
-    They come in square cells, whose side is 16 points times `scale`.
+    They come in square cells, whose side is 16 points times `scale`. They cover `share_seen` of the
+    bands, from the lowest.
     """
     pictures = keras.Input((*shape, 1))
-    x = _convolve(pictures, filters[0] // 2, "block1_conv1", 3 * scale, strides=2 * scale)
+    x = pictures if share_seen == 1 else pictures[:, :, : round(share_seen * shape[1])]
+    x = _convolve(x, filters[0] // 2, "block1_conv1", 3 * scale, strides=2 * scale)
     x = _convolve(x, filters[0], "block1_conv2", strides=2)
     x = _convolve(x, filters[1], "block2_conv1")
     x = _convolve(x, filters[1], "block2_conv2")
-    x = _add_pitch(layers.MaxPool2D(padding="same")(x))
+    x = _add_pitch(layers.MaxPool2D(padding="same")(x), share_seen)
     x = _convolve(x, filters[2], "block3_conv1")
     x = _convolve(x, filters[2], "block3_conv2")
     middle = layers.MaxPool2D(padding="same")(x)
@@ -55,8 +60,13 @@ def slim_features(shape: tuple[int, int], filters: Sequence[int], scale: int = 1
 def slim_conv10(
     shape: tuple[int, int], label_count: int, width: float = 1, *, features: bool = False
 ) -> keras.Model:
-    """A score for each label in each cell and, if asked, features for naming species."""
-    body = slim_features(shape, [max(8, 8 * round(width * count / 8)) for count in FILTERS])
+    """Build the slim network with `width` times its usual filters."""
+    filters = [max(8, 8 * round(width * count / 8)) for count in FILTERS]
+    return with_scores(slim_features(shape, filters), label_count, features=features)
+
+
+def with_scores(body: keras.Model, label_count: int, *, features: bool = False) -> keras.Model:
+    """Add a score for each label in each cell and, if asked, features for naming species."""
     cells = layers.Concatenate()(body.outputs)
     # The mean over time tells a sound that never pauses, as a machine's, from a call like it.
     # XNNPACK has a mean in int8, and no average pooling.

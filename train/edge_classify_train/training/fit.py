@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median
 
+import keras
+
 from edge_classify.detect.front_end import FrontEnd
 from edge_classify.detect.model import Model
 from edge_classify_quantize.quantize import Quantized
@@ -82,16 +84,19 @@ def fit(job: Job, recipe: Recipe) -> None:
             console.print("Choosing thresholds.")
         quantized = export(network, job, recipe, dataset, training, validation, threshold, parent)
         quantized = with_second_look(quantized, job, recipe, dataset, training)
-        quantized = _with_screen(quantized, job, recipe, dataset)
+        quantized = _with_screen(quantized, network, job, recipe, dataset)
         finish(job, dataset, census, history, quantized, validation, threshold_summary)
 
 
-def _with_screen(quantized: Quantized, job: Job, recipe: Recipe, dataset: Dataset) -> Quantized:
+def _with_screen(
+    quantized: Quantized, network: keras.Model, job: Job, recipe: Recipe, dataset: Dataset
+) -> Quantized:
     """Add a screen, if the recipe wants one and the model is of the bundled one's kind."""
     if not (recipe.screen and suits_a_screen(Model.from_bytes(quantized.content))):
         return quantized
     folder = job.checkpoint(dataset.fingerprint, recipe).with_suffix(".pictures")
-    content = with_screen(quantized.content, dataset.split.train, recipe.screen, folder, job.seed)
+    entries = dataset.split.train
+    content = with_screen(quantized.content, network, entries, recipe, folder, job.seed)
     return replace(quantized, content=content, info=Model.from_bytes(content).info)
 
 

@@ -54,9 +54,10 @@ class SecondLookPlan(Section):
 class ScreenPlan(Section):
     rounds: int = Field(default=4000, ge=5, le=1_000_000)
     """Each gives some 14 windows, most of them of one faint sound in noise."""
-    steps: int = Field(default=20_000, ge=1, le=10_000_000)
+    marker_steps: int = Field(default=90_000, ge=1, le=10_000_000)
+    copy_steps: int = Field(default=36_000, ge=1, le=10_000_000)
     share_lost: float = Field(default=0.0015, ge=0, le=0.1)
-    """Of the held-out windows that would make an event. Most of those are faint."""
+    """By each network, of the held-out windows that reach it and would make an event."""
 
 
 class _AnyMethod(Section):
@@ -106,7 +107,7 @@ class _WholeNetwork(Section):
     second_look: SecondLookPlan | None = SecondLookPlan()
     """A model of the three groups may train its own. Others borrow the bundled one. None: no."""
     screen: ScreenPlan | None = None
-    """For a model of the three groups, a very small network that passes over empty windows."""
+    """For a model of the three groups, two small networks that pass over empty windows."""
     bfloat16: bool = False
     """Train the convolutions in half precision, which is faster on a processor made for it."""
     keep_weights: bool = False

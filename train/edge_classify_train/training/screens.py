@@ -1,9 +1,10 @@
-"""Training a screen, which imitates a model's network well enough to pass over empty windows."""
+"""Training a screen's two networks, which imitate a model's own to pass over empty windows."""
 
 import base64
+import hashlib
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,50 +15,42 @@ from keras import ops
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from edge_classify.atomic import replacing_bytes
 from edge_classify.detect.context import FRONT_END
 from edge_classify.detect.front_end import Picture
 from edge_classify.detect.model import Model
 from edge_classify.detect.model_file import flatbuffer_in, pack, read_info
 from edge_classify.detect.network import Network, ScoreMap
-from edge_classify.detect.screen import LOWEST_THRESHOLD, Screen
-from edge_classify.detect.second_look import GROUPS
-from edge_classify_quantize.convert import to_int8
-from edge_classify_train.console import with_progress
-from edge_classify_train.data.library import Entry
-from edge_classify_train.networks.screen import screen_networks
-from edge_classify_train.second_look.rounds import draw_sound
-from edge_classify_train.second_look.scenes import (
-    LongScene,
-    as_recorded,
-    hiss_scene,
-    scene_of,
-    with_sound,
+from edge_classify.detect.screen import (
+    CLEAR_SCORE,
+    COPIED_ROWS,
+    EMPTY_SCORE,
+    LOWEST_THRESHOLD,
+    Screen,
+    may_be_noise,
 )
-from edge_classify_train.second_look.sounds import AUDIBLE, BAT, INSECT, MAMMAL, NOISE, Recordings
-from edge_classify_train.synth.signals import log_uniform, pick
+from edge_classify.detect.second_look import CANDIDATE_SCORE, GROUPS
+from edge_classify_quantize.convert import to_int8
+from edge_classify_train.data.library import Entry
+from edge_classify_train.networks.precision import bfloat16_is_fast, convolving_in_bfloat16
+from edge_classify_train.networks.screen import marker_networks
+from edge_classify_train.networks.small_copy import small_copy
+from edge_classify_train.training.loop import Batch, train
 from edge_classify_train.training.muon import Muon
-from edge_classify_train.training.recipe import ScreenPlan
+from edge_classify_train.training.recipe import Recipe, ScreenPlan
+from edge_classify_train.training.schedule import Schedule
+from edge_classify_train.training.screen_pictures import draw_pictures, loud_points, spliced, varied
 
-_MOST_ROUNDS_IN_FILE = 100
-_SEED_OF_SCENES = 8  # Apart from the streams that train the network and its second look.
-_GROUPS = {MAMMAL: 4, BAT: 2.5, NOISE: 2, INSECT: 1, AUDIBLE: 0.5}
-_SCENE_COLUMNS = 4 * FRONT_END.hop_columns
-_FAINT_DB = 10, 24
-_FAINT_SCENES = 4  # Of each sound.
-_LOUD_DB = 12
-_SHARE_SPLICED = 0.6
-_SHARE_SHIFTED, _USUAL_SHIFT_BANDS = 0.4, 10
-_SHARE_REVERSED = 0.15
 _BATCH_SIZE, _NEW_IN_BATCH = 48, 14
-_LESSONS_KEPT = 30_000
+_FIRST_LESSONS, _LESSONS_KEPT = 300, 30_000
 _DOUBTFUL_SCORES = 0.17, 0.8
 _HEARD_SCORE = 0.35  # From here up, the network's score makes at least a faint event.
 _COST_OF_A_MISS = 6  # A false mark in noise costs 1.
 _COST_OF_MARKING_LOUD_SOUND = 0.05
 _MOST_LOUD_POINTS_IN_NOISE = 300
-_FILES_FOR_EACH_HELD_OUT = 5
 _TRIALS_FOR_EACH_ROUND = 10
+_PICTURES_TO_START_A_COPY = 192
+_SHARE_OF_OTHER_PICTURES = 0.05
+_STEPS_BETWEEN_CHECKPOINTS = 1000
 
 
 def suits_a_screen(model: Model) -> bool:
@@ -67,88 +60,158 @@ def suits_a_screen(model: Model) -> bool:
 
 
 def with_screen(
-    content: bytes, entries: Sequence[Entry], plan: ScreenPlan, folder: Path, seed: int
+    content: bytes,
+    parent: keras.Model,
+    entries: Sequence[Entry],
+    recipe: Recipe,
+    folder: Path,
+    seed: int,
 ) -> bytes:
-    """Return a model file with a screen for its network. `folder` keeps the pictures."""
+    """Return a model file with a screen for its network, whose float weights are `parent`.
+
+    `folder` keeps the pictures and the checkpoints. A stopped run resumes from them, though with
+    other draws of the pictures than an unbroken run has.
+    """
+    assert recipe.screen
     flatbuffer = bytes(flatbuffer_in(content))
-    network = Network(flatbuffer)
-    paths = draw_pictures(entries, plan.rounds, folder, seed)
-    held_out = paths[::_FILES_FOR_EACH_HELD_OUT]
-    rng = np.random.default_rng(seed)
-    taught = _varied(_spliced([path for path in paths if path not in held_out], rng), rng)
-    keras.utils.set_random_seed(seed)
-    marking, finished = screen_networks(FRONT_END.shape, network.label_count)
-    rates = keras.optimizers.schedules.CosineDecay(0.01, plan.steps)
-    marking.compile(Muon(rates, weight_decay=0.02), [_mark_loss, _imitation_loss])
-    batches = _batches(taught, network, rng)
-    for _ in with_progress("Training the screen", range(plan.steps)):
-        marking.train_on_batch(*next(batches))
-    screen = to_int8(finished, taught)
-    trials = islice(_spliced(held_out, rng), _TRIALS_FOR_EACH_ROUND * plan.rounds)
-    threshold = _threshold(Network(screen), network, trials, plan.share_lost)
-    info = read_info(content, "the fitted model").model_copy(
-        update={"screen": Screen(network=base64.b64encode(screen), threshold=threshold)}
+    trainer = ScreenTrainer(flatbuffer, entries, recipe.screen, folder, seed)
+    marker = trainer.train_marker()
+    least_mark = trainer.least_mark(Network(marker))
+    copy = trainer.train_small_copy(parent, Network(marker), least_mark, bfloat16=recipe.bfloat16)
+    screen = Screen(
+        marker=base64.b64encode(marker),
+        least_mark=least_mark,
+        small_copy=base64.b64encode(copy),
+        least_score=trainer.least_score(Network(copy), Network(marker), least_mark),
     )
-    return pack(flatbuffer, info)
+    info = read_info(content, "the fitted model")
+    return pack(flatbuffer, info.model_copy(update={"screen": screen}))
 
 
-def _spliced(paths: Sequence[Path], rng: Generator) -> Iterator[Picture]:
-    """Yield pictures without end, each shifted in time. Most keep a short piece amid a quiet one.
+class ScreenTrainer:
+    """Teaches small networks what one int8 network says of faint sounds, and sets their limits."""
 
-    A lone faint call is what a screen misses most easily.
-    """
-    pictures = np.concatenate([np.load(path) for path in paths])
-    quiet = np.argsort([_loud_points(each / 255) for each in pictures])[: len(pictures) // 3]
-    while True:
-        picture = np.roll(pictures[rng.integers(len(pictures))], rng.integers(FRONT_END.columns), 0)
-        if rng.random() < _SHARE_SPLICED:
-            kept = round(log_uniform(rng, 16, FRONT_END.hop_columns))
-            picture[kept:] = pictures[quiet[rng.integers(len(quiet))], kept:]
-            picture = np.roll(picture, rng.integers(FRONT_END.columns - kept + 1), 0)
-        yield picture / np.float32(255)
+    def __init__(
+        self, flatbuffer: bytes, entries: Sequence[Entry], plan: ScreenPlan, folder: Path, seed: int
+    ) -> None:
+        self._network, self._plan, self._seed = Network(flatbuffer), plan, seed
+        taught, self._held_out = draw_pictures(entries, plan.rounds, folder, seed)
+        self._rng = np.random.default_rng(seed)
+        self._pictures = varied(spliced(taught, self._rng), self._rng)
+        self._checkpoints = folder / f"{hashlib.sha256(flatbuffer).hexdigest()[:8]}-{seed}"
+        keras.utils.set_random_seed(seed)
+
+    def train_marker(self) -> bytes:
+        marking, finished = marker_networks(FRONT_END.shape, self._network.label_count)
+        marking.compile(Muon(weight_decay=0.02), [_mark_loss, _imitation_loss])
+        batches = map(_with_marks, _lessons(self._pictures, self._network, self._rng))
+        self._train("marker", marking, batches, self._plan.marker_steps, learning_rate=0.01)
+        return to_int8(finished, self._pictures)
+
+    def train_small_copy(
+        self, parent: keras.Model, marker: Network, least_mark: float, *, bfloat16: bool
+    ) -> bytes:
+        """Return an int8 copy. It learns mostly from pictures with an unsure mark in its rows."""
+        pictures = (
+            each
+            for each in self._pictures
+            if least_mark <= marker(each)[:, :COPIED_ROWS].max() < CLEAR_SCORE
+            or self._rng.random() < _SHARE_OF_OTHER_PICTURES
+        )
+        first = np.array([*islice(pictures, _PICTURES_TO_START_A_COPY)])
+        copy = small_copy(parent, first, self._rng)
+        batches = map(_with_copied_scores, _lessons(pictures, self._network, self._rng))
+        with convolving_in_bfloat16(copy) if bfloat16 and bfloat16_is_fast() else nullcontext():
+            copy.compile(Muon(), _copy_loss)
+            self._train("small copy", copy, batches, self._plan.copy_steps, learning_rate=0.002)
+        return to_int8(keras.Model(copy.input, ops.sigmoid(copy.output)), pictures)
+
+    def least_mark(self, marker: Network) -> float:
+        return self._limit(marker, self._trials())
+
+    def least_score(self, copy: Network, marker: Network, least_mark: float) -> float:
+        """Return the copy's limit. A copy that imitates badly gets a low one, and spares little."""
+        marked = ((each, marker(each)) for each in self._trials())
+        asked = (
+            x
+            for x, marks in marked
+            if marks.max() >= least_mark and may_be_noise(marks, least_mark)
+        )
+        return min(self._limit(copy, asked), CANDIDATE_SCORE)
+
+    def _trials(self) -> Iterator[Picture]:
+        pictures = spliced(self._held_out, np.random.default_rng(self._seed))
+        return islice(pictures, _TRIALS_FOR_EACH_ROUND * self._plan.rounds)
+
+    def _limit(self, small: Network, pictures: Iterable[Picture]) -> float:
+        """Find the score under which lies the plan's share of the pictures that make an event."""
+        heard = (each for each in pictures if self._network(each).max() >= LOWEST_THRESHOLD)
+        scores = [small(each).max() for each in heard]
+        return float(np.quantile(scores or [0], self._plan.share_lost, method="lower"))
+
+    def _train(
+        self,
+        name: str,
+        network: keras.Model,
+        batches: Iterator[Batch],
+        steps: int,
+        learning_rate: float,
+    ) -> None:
+        epochs = -(-steps // _STEPS_BETWEEN_CHECKPOINTS)
+        train(
+            network,
+            lambda generators: islice(batches, len(generators)),
+            Schedule(
+                epochs=epochs,
+                steps_per_epoch=steps // epochs,
+                learning_rate=learning_rate,
+                cosine_decay=True,
+            ),
+            seed=self._seed,
+            checkpoint=self._checkpoints / f"{name} {steps}.npz",
+            title=f"Training the screen's {name}",
+        )
 
 
-def _varied(pictures: Iterable[Picture], rng: Generator) -> Iterator[Picture]:
-    """Move some pictures in pitch, and turn some back to front.
-
-    The network scores any picture, so the screen can learn from sounds that no voice makes.
-    """
-    for picture in pictures:
-        bands = round(rng.laplace(scale=_USUAL_SHIFT_BANDS)) * (rng.random() < _SHARE_SHIFTED)
-        yield np.roll(picture, bands, 1)[:: -1 if rng.random() < _SHARE_REVERSED else 1]
-
-
-def _loud_points(picture: Picture) -> int:
-    return int(np.count_nonzero(picture > _LOUD_DB / FRONT_END.range_db))
-
-
-class _Lesson(NamedTuple):
-    picture: NDArray[np.uint8]
+class _Lessons(NamedTuple):
+    pictures: Picture
     scores: ScoreMap
-    cost_of_false_mark: float
+    costs_of_false_marks: NDArray[np.float64]
 
 
-def _batches(
-    pictures: Iterator[Picture], network: Network, rng: Generator
-) -> Iterator[tuple[Any, list[Any]]]:
-    """Yield pictures with the targets of both losses.
+def _lessons(pictures: Iterator[Picture], network: Network, rng: Generator) -> Iterator[_Lessons]:
+    """Yield batches of pictures, with the network's scores.
 
-    Scoring a picture takes longer than learning from it, so it is shown several times, and more
-    often if the network is in doubt about it. A false mark on a loud sound costs little, so that
-    the screen leaves any that it does not know to the network.
+    Scoring a picture takes about as long as learning from it, so it is shown several times, and
+    more often if the network is in doubt about it. A false mark on a loud sound costs little, so
+    that the marker leaves any that it does not know to the larger networks.
     """
-    recent = deque[_Lesson](maxlen=_LESSONS_KEPT)
+    recent = deque[tuple[NDArray[np.uint8], ScoreMap, float]](maxlen=_LESSONS_KEPT)
     while True:
-        for picture in islice(pictures, _NEW_IN_BATCH):
-            is_loud = _loud_points(picture) > _MOST_LOUD_POINTS_IN_NOISE
-            cost = _COST_OF_MARKING_LOUD_SOUND if is_loud else 1
-            lesson = _Lesson(np.rint(255 * picture).astype(np.uint8), network(picture), cost)
-            is_doubtful = _DOUBTFUL_SCORES[0] < lesson.scores.max() < _DOUBTFUL_SCORES[1]
-            recent += [lesson] * (3 if is_doubtful else 1)
-        lessons = [recent[at] for at in rng.integers(len(recent), size=_BATCH_SIZE)]
-        shown, scores, costs = map(np.array, zip(*lessons, strict=True))
-        marks = np.stack(np.broadcast_arrays(scores.max(axis=3), costs[:, None, None]), axis=3)
-        yield shown[..., None] / np.float32(255), [marks, scores]
+        for picture in islice(pictures, _NEW_IN_BATCH if recent else _FIRST_LESSONS):
+            is_loud = loud_points(picture) > _MOST_LOUD_POINTS_IN_NOISE
+            scores, cost = network(picture), _COST_OF_MARKING_LOUD_SOUND if is_loud else 1
+            is_doubtful = _DOUBTFUL_SCORES[0] < scores.max() < _DOUBTFUL_SCORES[1]
+            recent += [(np.rint(255 * picture).astype(np.uint8), scores, cost)] * (
+                3 if is_doubtful else 1
+            )
+        chosen = [recent[at] for at in rng.integers(len(recent), size=_BATCH_SIZE)]
+        shown, all_scores, costs = map(np.array, zip(*chosen, strict=True))
+        yield _Lessons(shown[..., None] / np.float32(255), all_scores, costs)
+
+
+def _with_marks(lessons: _Lessons) -> Batch:
+    """Return the pictures, with the targets of the marker's two losses."""
+    best, costs = lessons.scores.max(axis=3), lessons.costs_of_false_marks[:, None, None]
+    return lessons.pictures, [np.stack(np.broadcast_arrays(best, costs), axis=3), lessons.scores]
+
+
+def _with_copied_scores(lessons: _Lessons) -> Batch:
+    """Return the pictures, with the scores of their lower rows."""
+    scores = lessons.scores[:, :, :COPIED_ROWS].copy()
+    # A call across the copy's upper edge may score best in the row above it.
+    scores[:, :, -1] = np.maximum(scores[:, :, -1], lessons.scores[:, :, COPIED_ROWS])
+    return lessons.pictures, scores
 
 
 def _mark_loss(scores_and_costs: Any, logits: Any) -> Any:
@@ -167,61 +230,26 @@ def _mark_loss(scores_and_costs: Any, logits: Any) -> Any:
 
 def _imitation_loss(scores: Any, logits: Any) -> Any:
     """Compare every label's score in every cell, which teaches much faster than the marks alone."""
-    scores = ops.clip(scores, 0.03, 0.97)
     weight = 0.5 + 3 * ops.minimum(ops.max(scores, axis=3, keepdims=True), 0.6)
-    return ops.mean(weight * (logits - ops.log(scores / (1 - scores))) ** 2, (1, 2, 3))
+    return ops.mean(weight * (logits - _logits_of(scores)) ** 2, (1, 2, 3))
 
 
-def _threshold(
-    screen: Network, network: Network, pictures: Iterable[Picture], share_lost: float
-) -> float:
-    """Find the score under which lies this share of the windows that would make an event."""
-    marks = [screen(each).max() for each in pictures if network(each).max() >= LOWEST_THRESHOLD]
-    return float(np.quantile(marks or [0], share_lost, method="lower"))
+def _copy_loss(scores: Any, logits: Any) -> Any:
+    """Compare every cell, and the best of each part and of the window. Empty ones count little."""
+
+    def errors(wanted: Any, given: Any) -> Any:
+        above_empty = ops.maximum(wanted, ops.stop_gradient(given)) - _logits_of(
+            np.float32(EMPTY_SCORE)
+        )
+        return ops.mean((ops.sigmoid(2 * above_empty) + 0.03) * (given - wanted) ** 2, (1, 2, 3))
+
+    def errors_of_best(size: tuple[int, int]) -> Any:
+        return errors(*(ops.max_pool(ops.max(x, axis=3, keepdims=True), size) for x in both))
+
+    both = _logits_of(scores), ops.cast(logits, "float32")
+    return 8 * errors(*both) + 2 * errors_of_best((4, 4)) + errors_of_best(logits.shape[1:3]) / 2
 
 
-def draw_pictures(entries: Sequence[Entry], rounds: int, folder: Path, seed: int) -> list[Path]:
-    """Write files of pictures, a byte to a point. Those that `folder` already holds are kept."""
-    folder.mkdir(parents=True, exist_ok=True)
-    recordings = Recordings(entries, FRONT_END)
-    rounds_in_file = min(_MOST_ROUNDS_IN_FILE, rounds // _FILES_FOR_EACH_HELD_OUT)
-    paths = [folder / f"{number}.npy" for number in range(rounds // rounds_in_file)]
-    for number, path in enumerate(with_progress("Drawing faint calls", paths)):
-        if not path.exists():
-            rng = np.random.default_rng([seed, _SEED_OF_SCENES, number])
-            scenes = (x for _ in range(rounds_in_file) for x in _round(recordings, rng))
-            windows = (window for scene in scenes for window in scene.windows())
-            with replacing_bytes(path) as stream:
-                np.save(stream, [np.rint(255 * each.picture).astype(np.uint8) for each in windows])
-    return paths
-
-
-def _round(recordings: Recordings, rng: Generator) -> Iterator[LongScene]:
-    """Show one sound as it is, and then so faintly in noise that the network barely hears it."""
-    sound = draw_sound(pick(rng, _GROUPS), recordings, rng)
-    yield _cut(_part_of(scene_of(sound, FRONT_END, rng), rng), rng)
-    field = hiss_scene(FRONT_END, rng)
-    if recordings.has(NOISE) and not (noise := recordings.changed_copy(NOISE, rng)).is_clip:
-        field = scene_of(noise, FRONT_END, rng)
-        yield _part_of(field, rng)
-    for _ in range(_FAINT_SCENES):
-        background = _part_of(field if rng.random() < 0.65 else hiss_scene(FRONT_END, rng), rng)
-        yield _cut(with_sound(background, sound, rng.uniform(*_FAINT_DB), rng), rng)
-
-
-def _part_of(scene: LongScene, rng: Generator) -> LongScene:
-    first = int(rng.integers(max(0, len(scene.rest) - _SCENE_COLUMNS) + 1))
-    return _columns(scene, slice(first, first + _SCENE_COLUMNS))
-
-
-def _cut(scene: LongScene, rng: Generator) -> LongScene:
-    """Limit the band, and perhaps keep only a trigger's pieces or a clip of the loudest call."""
-    if rng.random() > 0.2:
-        return as_recorded(scene, rng)
-    before, after = (round(log_uniform(rng, 2, 80)) for _ in range(2))
-    loudest = int(scene.loudness.argmax())
-    return _columns(scene, slice(max(0, loudest - before), loudest + after))
-
-
-def _columns(scene: LongScene, kept: slice) -> LongScene:
-    return replace(scene, mammal=scene.mammal[kept], rest=scene.rest[kept])
+def _logits_of(scores: Any) -> Any:
+    scores = ops.clip(scores, 0.03, 0.97)
+    return ops.log(scores / (1 - scores))

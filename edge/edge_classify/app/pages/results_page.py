@@ -20,8 +20,8 @@ from edge_classify.store.totals import raised_labels
 from edge_classify.store.verdicts import disagreements
 from edge_classify.survey.checking import unfound_notes
 from edge_classify.survey.details import doubts_about_targets
-from edge_classify.survey.left_out import left_out_notes
 from edge_classify.survey.outcomes import Survey, unfound_by_night
+from edge_classify.survey.raised_threshold import left_out_notes
 
 routes = Blueprint("results", __name__, url_prefix="/results")
 

@@ -13,7 +13,7 @@ from edge_classify.wording import counted, hint, listed, site_order
 
 
 @dataclass(frozen=True, slots=True)
-class LeftOut:
+class UnderThreshold:
     """Unchecked events that could be an animal, and that only a raised threshold leaves out."""
 
     events: int
@@ -23,13 +23,15 @@ class LeftOut:
     def __str__(self) -> str:
         return (
             f"{counted(self.events, 'unchecked event')} that could be this animal, scoring up to "
-            f"{round(self.best_score, 2)}, on nights with no find. The surveyor set a higher "
-            "threshold than the one with which the recordings were analysed. Without that change, "
+            f"{round(self.best_score, 2)}, on nights with no find. The threshold was raised "
+            "after the recordings were analysed. Without that change, "
             "each of these events would prevent a “not found” on its night."
         )
 
 
-def left_out_by_label(store: Store, survey: Survey, labels: Sequence[str]) -> dict[str, LeftOut]:
+def left_out_by_label(
+    store: Store, survey: Survey, labels: Sequence[str]
+) -> dict[str, UnderThreshold]:
     """Sum up the events of nights with no find, as the others could change no outcome."""
     if survey.selection.min_score is not None and survey.selection.min_score_is_threshold:
         return {}
@@ -45,7 +47,7 @@ def left_out_by_label(store: Store, survey: Survey, labels: Sequence[str]) -> di
         ]
         if own:
             sites = tuple(sorted({x.site for x in own}, key=site_order))
-            found[label] = LeftOut(
+            found[label] = UnderThreshold(
                 sum(x.events for x in own), max(x.best_score for x in own), sites
             )
     return found
