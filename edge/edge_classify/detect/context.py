@@ -107,7 +107,7 @@ def _others(near: Levels) -> tuple[int, int]:
     sound *= sound > 0
     call = sound[own] @ _BLUR
     products = sliding_window_view(sound @ (call - call.mean()).T, len(call), axis=0)
-    energy = np.append(0, np.einsum("tb,tb->t", sound, sound)).cumsum(dtype=np.float64)
+    energy = np.concatenate([np.zeros(1), np.einsum("tb,tb->t", sound, sound)]).cumsum()
     spread = np.sqrt(energy[len(call) :] - energy[: -len(call)] + _HISS**2)
     likeness = np.einsum("tkk->t", products) / spread
     likeness[own.start - _CALL_COLUMNS : own.start + _CALL_COLUMNS] = -np.inf

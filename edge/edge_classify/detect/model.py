@@ -74,9 +74,15 @@ class Model:
         ):
             raise not_a_model(origin, "its network does not fit its species")
         namer = Namer(info.learned) if info.learned else None
-        model_id = f"{info.name}-{_short_hash(content)}"
         return cls(
-            model_id, info, network, content, network_id, namer, judge_network=judge, screen=screen
+            model_id(info, content),
+            info,
+            network,
+            content,
+            network_id,
+            namer,
+            judge_network=judge,
+            screen=screen,
         )
 
     @property
@@ -113,6 +119,10 @@ class Model:
         """One score per label, from 0 to 1."""
         scores: NDArray[np.float32] = self.network(picture).max(axis=(0, 1))
         return scores
+
+
+def model_id(info: ModelInfo, content: bytes) -> str:
+    return f"{info.name}-{_short_hash(content)}"
 
 
 def _short_hash(content: bytes | memoryview) -> str:

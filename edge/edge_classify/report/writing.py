@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge_classify.atomic import FileInUse, remove_abandoned
-from edge_classify.detect.model import Model
-from edge_classify.detect.model_file import ModelInfo
+from edge_classify.detect.model import model_id
+from edge_classify.detect.model_file import BUNDLED_MODEL, ModelInfo, read_content, read_info
 from edge_classify.errors import UserError
 from edge_classify.export.output_files import (
     is_current,
@@ -277,8 +277,10 @@ class _Report:
 
 def _model_infos(uses: Iterable[ModelUse]) -> dict[str, ModelInfo | None]:
     """Return what each model says of itself. Results keep only its id, so most say nothing."""
-    bundled = Model.load()
-    return {use.model: bundled.info if use.found_by == bundled.id else None for use in uses}
+    content = read_content(BUNDLED_MODEL)  # Opening its networks would take 7 MB more.
+    info = read_info(content, str(BUNDLED_MODEL))
+    bundled = {model_id(info, content): info}
+    return {use.model: bundled.get(use.found_by) for use in uses}
 
 
 def _small_mammal_warnings(
