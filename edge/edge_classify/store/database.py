@@ -74,7 +74,9 @@ def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
 def _connected(path: Path) -> Iterator[sqlite3.Connection]:
     with (
         locked_by_sqlite(path),
-        closing(sqlite3.connect(path, _WAIT_FOR_OTHER_WRITER_S, isolation_level=None)) as db,
+        closing(
+            sqlite3.connect(path, timeout=_WAIT_FOR_OTHER_WRITER_S, isolation_level=None)
+        ) as db,
     ):
         take_over_checkpoints(db)
         bring_up_to_date(db, path)
