@@ -64,7 +64,7 @@ def test_the_account_tells_what_was_not_used_and_what_is_confused(library, tmp_p
     said = run("learn", calls, "--to", tmp_path / "m.tflite")
     high, low, twin, *_ = said.split("\n\n")
     assert low.startswith("Low (bat): 5 examples from 5 recordings on 5 nights\n  With its night")
-    assert "Taken for" not in low and "also went to" not in low
+    assert "Taken for" not in low and "wrongly got this name" not in low
     assert "Taken for Twin" in high or "Taken for High" in twin
     assert "check the names of both" in said
     assert "Not learned, as too broad a name: Bat (3)." in said

@@ -1,5 +1,6 @@
 """The report and the map state one outcome for a visit, and no absence that an event could undo."""
 
+import csv
 import json
 from datetime import datetime, timedelta
 
@@ -178,6 +179,14 @@ def test_a_zero_that_rests_on_a_raised_threshold_says_so(store):
             "could be this animal, scoring up to 0.92,"
         ) in notes
         assert "for bat at hedge: 1 unchecked event" in notes
+        assert "rests on that change on 1 night." in notes
+    table = csv.DictReader(export(store.folder, "--format", "nightly").stdout.splitlines())
+    marked = [x for x in table if "raised threshold" in x["limit"]]
+    assert [(x["site"], x["label"], x["outcome"]) for x in marked] == [
+        ("hedge", "small_mammal", "not detected"),
+        ("hedge", "bat", "not detected"),
+    ]
+    assert marked[0]["night"] < marked[1]["night"]
     for options in (["--site", "barn"], ["--label", "insect"], ["--min-score", 0.5]):
         assert (
             "raised threshold" not in export(store.folder, "--format", "nightly", *options).stderr

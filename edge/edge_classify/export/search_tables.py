@@ -64,7 +64,7 @@ def write_nightly(
     survey = Survey(store, selection, least_effort_s)
     counts = nightly_counts(store, selection, survey)
     write_csv(stream, NIGHTLY_COLUMNS, map(_nightly_cells, counts))
-    return nightly_notes(store, survey, "are in rows with an empty night")
+    return nightly_notes(survey, "are in rows with an empty night")
 
 
 def write_history(
@@ -79,7 +79,7 @@ def write_history(
         for site in sites
     )
     write_csv(stream, ["site", "label", *map(str, nights)], rows)
-    return nightly_notes(store, survey, _UNDATED)
+    return nightly_notes(survey, _UNDATED)
 
 
 def _nightly_cells(count: NightlyCount) -> list[object]:
@@ -91,8 +91,8 @@ def _mark(mark: int | None) -> int | str:
     return MISSING if mark is None else mark
 
 
-def nightly_notes(store: Store, survey: Survey, fate_of_undated: str) -> list[str]:
-    notes = left_out_notes(store, survey) + outcome_notes(survey)
+def nightly_notes(survey: Survey, fate_of_undated: str) -> list[str]:
+    notes = left_out_notes(survey) + outcome_notes(survey)
     if others := [label for label in survey.labels if label not in survey.questions]:
         notes.append(
             f"These are given as finds only, and no night waits for them: {listed(others)}. "
@@ -243,8 +243,8 @@ class VisitTables:
         headings = detail_headings(row for site in sites for row in rows_of(site, None, planned))
         return cls(survey, outcomes, visits, headings)
 
-    def notes(self, store: Store) -> list[str]:
-        return nightly_notes(store, self.survey, _UNDATED)
+    def notes(self) -> list[str]:
+        return nightly_notes(self.survey, _UNDATED)
 
     def history(self) -> tuple[list[str], Rows]:
         """Return the columns and rows of a table that unmarked's `formatWide` reads.
@@ -320,7 +320,7 @@ def write_history_by_visit(
 ) -> list[str]:
     tables = VisitTables.read(store, selection, least_effort_s)
     write_csv(stream, *tables.history())
-    return tables.notes(store)
+    return tables.notes()
 
 
 def write_geojson(
@@ -340,7 +340,7 @@ def write_geojson(
     collection = {"type": "FeatureCollection", "features": features}
     json.dump(collection, stream, ensure_ascii=False, indent=1, default=_as_json)
     stream.write("\n")
-    notes = tables.notes(store)
+    notes = tables.notes()
     if unplaced := dict.fromkeys(visit.site for visit in tables.visits if not visit.position):
         notes.append(
             f"These sites have no position, and so will not show on a map: {listed(unplaced)}. "

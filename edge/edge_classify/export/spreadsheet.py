@@ -68,7 +68,7 @@ def write_workbook(
         else:
             _add_worksheet(book, table.title, table.columns, table.rows(), table.date_columns)
         about.append([table.title, table.holds])
-    notes = [*left_out, *visits.notes(store), *(f"Records: {line}" for line in remarks.lines())]
+    notes = [*left_out, *visits.notes(), *(f"Records: {line}" for line in remarks.lines())]
     _add_worksheet(book, "About", ["Worksheet", "Holds"], [*about, *(["Note", x] for x in notes)])
     book.save(stream.buffer)
     return notes

@@ -172,7 +172,7 @@ class _Report:
         for note in notes_on(store, self._work):
             notes[note.site].append(note.text)
         scores = list(score_tallies(store, Selection()))
-        left_out = left_out_by_label(store, survey, first)
+        left_out = left_out_by_label(survey, first)
         findings = [
             statements.finding(
                 label=x,

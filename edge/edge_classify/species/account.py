@@ -179,7 +179,7 @@ def _species(name: str, found: Examples, trials: list[Trial]) -> Iterator[str]:
         if not found.may_agree(name, other)
         and (other in found.groups or found.own_labels.get(other) != group)
     }:
-        yield f"  Its name also went to {_listed(wrongly)}."
+        yield f"  Examples that wrongly got this name: {_listed(wrongly)}."
     if nights + undated < _ENOUGH_NIGHTS:
         yield "  Add examples from other nights: these may all be of one or two animals."
     elif called[name] < _GOOD_SHARE * len(own) and rivals:

@@ -176,10 +176,11 @@ def raised_labels(store: Store) -> list[str]:
     return [label for (label,) in store.db.execute(_RAISED_LABELS)]
 
 
-def left_out_tallies(store: Store, selection: Selection, labels: Collection[str]) -> list[Tally]:
-    """Tally the unjudged events of a network's `labels` that only a raised threshold leaves out."""
-    raised = [x for x in raised_labels(store) if x in labels]
-    if not raised:
+def left_out_tallies(store: Store, selection: Selection) -> list[Tally]:
+    """Tally the unjudged events that only a raised threshold leaves out."""
+    is_replaced = selection.min_score is not None and selection.min_score_is_threshold
+    raised = list(raised_labels(store))
+    if is_replaced or not raised:
         return []
     is_left_out = (
         f"e.label {among()} AND NOT faint"

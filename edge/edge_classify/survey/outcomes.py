@@ -41,6 +41,7 @@ from edge_classify.store.totals import (
     TalliedEvent,
     Tally,
     UnfoundMammal,
+    left_out_tallies,
     tallies,
     tallies_of,
     unfound_mammals,
@@ -57,6 +58,7 @@ UNFOUND_REMEDY = (
     "Listen to the recording. If an imported table is wrong, take it back, and import it without "
     "that row."
 )
+_RAISED_THRESHOLD = "A raised threshold leaves out unchecked events that could be this animal."
 _MAX_YEARS = 100
 
 
@@ -171,6 +173,10 @@ class Survey:
         for set_aside in (False, True):
             self._add(tallies(store, replace(self.unfiltered, set_aside=set_aside)), set_aside)
         self.unfound = unfound_by_night(store, self.unfiltered)
+        self.under_threshold: dict[SiteNight, list[Tally]] = defaultdict(list)
+        for tally in left_out_tallies(store, self.unfiltered):
+            if tally.site != NO_SITE:
+                self.under_threshold[SiteNight(tally.site, parse_night(tally.night))].append(tally)
         self._excluded = {
             SiteNight(site, night)
             for site, own in excluded_nights(store).items()
@@ -271,7 +277,17 @@ class Survey:
             outcome, reason, limit = Outcome.TO_CHECK, str(named[0]), ""
         elif outcome is Outcome.NOT_SURVEYED and at in self._excluded:
             reason = "A person excluded the recordings of this night."
+        elif outcome is Outcome.NOT_DETECTED and self.left_out(at, label):
+            limit = f"{_RAISED_THRESHOLD} {limit}".strip()
         return Cell(label, outcome, finds, zero.searched_s, zero.listened_s, reason, limit)
+
+    def left_out(self, at: SiteNight, label: str) -> list[Tally]:
+        """Tally the events that could be this animal, and lie under a raised threshold."""
+        return [
+            tally
+            for tally in self.under_threshold.get(at, ())
+            if self.bearing(EventKind.of(tally, set_aside=False), label) is not Bearing.IS_NOT_IT
+        ]
 
     def finds(self, at: SiteNight, label: str) -> Finds:
         finds = Finds()

@@ -4,11 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from edge_classify.store.connection import Store
-from edge_classify.store.records import NO_SITE
-from edge_classify.store.totals import left_out_tallies
-from edge_classify.survey.nights import parse_night
-from edge_classify.survey.outcomes import Bearing, EventKind, Outcome, Survey
+from edge_classify.survey.outcomes import Outcome, Survey
 from edge_classify.wording import counted, hint, listed, site_order
 
 
@@ -19,44 +15,48 @@ class UnderThreshold:
     events: int
     best_score: float
     sites: tuple[str, ...]
+    zeros: int
+    """The nights that would be `to check` with these events, and are `not detected` without."""
 
     def __str__(self) -> str:
+        effect = (
+            f"The result “not found” rests on that change on {counted(self.zeros, 'night')}."
+            if self.zeros
+            else "So far, no result “not found” rests on that change."
+        )
         return (
             f"{counted(self.events, 'unchecked event')} that could be this animal, scoring up to "
-            f"{round(self.best_score, 2)}, on nights with no find. The threshold was raised "
-            "after the recordings were analysed. Without that change, "
-            "each of these events would prevent a “not found” on its night."
+            f"{round(self.best_score, 2)}, on nights with no find. The threshold was raised after "
+            f"the recordings were analysed. {effect}"
         )
 
 
-def left_out_by_label(
-    store: Store, survey: Survey, labels: Sequence[str]
-) -> dict[str, UnderThreshold]:
+def left_out_by_label(survey: Survey, labels: Sequence[str]) -> dict[str, UnderThreshold]:
     """Sum up the events of nights with no find, as the others could change no outcome."""
-    if survey.selection.min_score is not None and survey.selection.min_score_is_threshold:
-        return {}
-    with_groups = {*labels, *filter(None, map(survey.groups.of, labels))}
-    tallies, found = left_out_tallies(store, survey.unfiltered, with_groups), {}
+    found = {}
     for label in labels:
+        nights = [at for at in survey.under_threshold if survey.left_out(at, label)]
+        outcomes = {at: survey.cell(*at, label).outcome for at in nights}
         own = [
             x
-            for x in tallies
-            if x.site != NO_SITE
-            and survey.bearing(EventKind.of(x, set_aside=False), label) is not Bearing.IS_NOT_IT
-            and survey.cell(x.site, parse_night(x.night), label).outcome is not Outcome.DETECTED
+            for at in nights
+            if outcomes[at] is not Outcome.DETECTED
+            for x in survey.left_out(at, label)
         ]
         if own:
-            sites = tuple(sorted({x.site for x in own}, key=site_order))
             found[label] = UnderThreshold(
-                sum(x.events for x in own), max(x.best_score for x in own), sites
+                events=sum(x.events for x in own),
+                best_score=max(x.best_score for x in own),
+                sites=tuple(sorted({x.site for x in own}, key=site_order)),
+                zeros=sum(each is Outcome.NOT_DETECTED for each in outcomes.values()),
             )
     return found
 
 
-def left_out_notes(store: Store, survey: Survey) -> list[str]:
+def left_out_notes(survey: Survey) -> list[str]:
     """Say what is left out for the survey's questions, once for labels that share their events."""
     labels = defaultdict(list)
-    for label, each in left_out_by_label(store, survey, survey.questions).items():
+    for label, each in left_out_by_label(survey, survey.questions).items():
         labels[each].append(hint(label, label.replace("_", " ")))
     return [
         f"Left out by a raised threshold, for {listed(own)} at {listed(each.sites)}: {each}"

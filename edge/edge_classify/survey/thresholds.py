@@ -71,7 +71,8 @@ def describe_change(before: Counter[str], after: Counter[str]) -> list[str]:
     """Say what new thresholds did to each label's events."""
     lines = [
         f"The change took {counted(events, 'event')} of {label} out of the count, which leaves "
-        f"{after[label]:,}. Nights no longer wait for them to be checked."
+        f"{after[label]:,}. A night with only such events can now count as not detected, although "
+        "nobody has checked them."
         for label, events in sorted((before - after).items())
     ]
     lines += [

@@ -50,7 +50,7 @@ def readiness() -> Json:
         doubts = list(doubts_about_targets(store, survey_details(store).targets))
         unfound = unfound_notes(unfound_by_night(store, Selection()))
         # Judging every night is slow, and few surveys have a raised threshold.
-        left_out = left_out_notes(store, Survey(store, Selection())) if raised_labels(store) else []
+        left_out = left_out_notes(Survey(store, Selection())) if raised_labels(store) else []
         disputes = len(disagreements(store, Selection()))
     is_unfinished = bool(unfinished_runs(survey.folder))
     html = render(
