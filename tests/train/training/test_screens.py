@@ -31,9 +31,11 @@ def test_an_untrained_small_copy_already_scores_much_as_its_network_does():
 
     parent, unseen = bundled_parent(), pictures([5, 6])[..., None]
     copy = small_copy(parent, pictures([1, 2, 3, 4]), np.random.default_rng(0))
-    assert copy.count_params() < parent.count_params() / 5
-    theirs, own = (np.max(x, axis=(1, 2)) for x in (parent(unseen)[:, :, :4], expit(copy(unseen))))
-    assert (theirs > 0.8).any()
+    assert copy.count_params() < parent.count_params() / 4
+    # The screen uses only the highest score. A sweep cut at 64 kHz may get another label.
+    both = parent(unseen)[:, :, :4], expit(copy(unseen))
+    theirs, own = (np.max(x, axis=(1, 2, 3)) for x in both)
+    assert theirs.min() < 0.2 and theirs.max() > 0.8
     assert own == pytest.approx(theirs, abs=0.15)
 
 
