@@ -179,7 +179,7 @@ def raised_labels(store: Store) -> list[str]:
 def left_out_tallies(store: Store, selection: Selection) -> list[Tally]:
     """Tally the unjudged events that only a raised threshold leaves out."""
     is_replaced = selection.min_score is not None and selection.min_score_is_threshold
-    raised = list(raised_labels(store))
+    raised = raised_labels(store)
     if is_replaced or not raised:
         return []
     is_left_out = (

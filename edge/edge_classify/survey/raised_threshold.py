@@ -35,20 +35,18 @@ def left_out_by_label(survey: Survey, labels: Sequence[str]) -> dict[str, UnderT
     """Sum up the events of nights with no find, as the others could change no outcome."""
     found = {}
     for label in labels:
-        nights = [at for at in survey.under_threshold if survey.left_out(at, label)]
-        outcomes = {at: survey.cell(*at, label).outcome for at in nights}
-        own = [
-            x
-            for at in nights
-            if outcomes[at] is not Outcome.DETECTED
-            for x in survey.left_out(at, label)
-        ]
+        own, zeros = [], 0
+        for at in survey.under_threshold:
+            tallies = survey.left_out(at, label)
+            if tallies and (outcome := survey.cell(*at, label).outcome) is not Outcome.DETECTED:
+                own += tallies
+                zeros += outcome is Outcome.NOT_DETECTED
         if own:
             found[label] = UnderThreshold(
                 events=sum(x.events for x in own),
                 best_score=max(x.best_score for x in own),
                 sites=tuple(sorted({x.site for x in own}, key=site_order)),
-                zeros=sum(each is Outcome.NOT_DETECTED for each in outcomes.values()),
+                zeros=zeros,
             )
     return found
 

@@ -76,13 +76,14 @@ def with_screen(
     flatbuffer = bytes(flatbuffer_in(content))
     trainer = ScreenTrainer(flatbuffer, entries, recipe.screen, folder, seed)
     marker = trainer.train_marker()
-    least_mark = trainer.least_mark(Network(marker))
-    copy = trainer.train_small_copy(parent, Network(marker), least_mark, bfloat16=recipe.bfloat16)
+    marker_network = Network(marker)
+    least_mark = trainer.least_mark(marker_network)
+    copy = trainer.train_small_copy(parent, marker_network, least_mark, bfloat16=recipe.bfloat16)
     screen = Screen(
         marker=base64.b64encode(marker),
         least_mark=least_mark,
         small_copy=base64.b64encode(copy),
-        least_score=trainer.least_score(Network(copy), Network(marker), least_mark),
+        least_score=trainer.least_score(Network(copy), marker_network, least_mark),
     )
     info = read_info(content, "the fitted model")
     return pack(flatbuffer, info.model_copy(update={"screen": screen}))
