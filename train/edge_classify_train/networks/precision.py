@@ -1,7 +1,7 @@
 """Half precision while a network trains. Its weights, and so its export, stay float32."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import keras
@@ -14,6 +14,11 @@ def bfloat16_is_fast() -> bool:
     """Tell whether the processor computes in bfloat16. Others train about 12 times slower in it."""
     flags = _CPU_INFO.read_text().split() if _CPU_INFO.exists() else []
     return "avx512_bf16" in flags or "amx_bf16" in flags
+
+
+def fastest_precision(network: keras.Model, *, bfloat16: bool) -> AbstractContextManager[None]:
+    """Train in bfloat16 if that is allowed and the processor is made for it."""
+    return convolving_in_bfloat16(network) if bfloat16 and bfloat16_is_fast() else nullcontext()
 
 
 @contextmanager

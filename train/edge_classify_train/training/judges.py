@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from edge_classify_quantize.convert import MAX_CALIBRATION_PICTURES, to_int8
 from edge_classify_train.dataset.targets import WHITE
 from edge_classify_train.networks.fused import with_fused_batch_norm
 from edge_classify_train.networks.judge import judge_network
-from edge_classify_train.networks.precision import bfloat16_is_fast, convolving_in_bfloat16
+from edge_classify_train.networks.precision import fastest_precision
 from edge_classify_train.second_look.candidates import MarkedScene
 from edge_classify_train.second_look.lessons import Lessons
 from edge_classify_train.training.loop import train
@@ -81,7 +80,7 @@ def teach(
     views = keras.Input(VIEWS_SHAPE, dtype="uint8")
     model = keras.Model(views, with_fused_batch_norm(judge)(layers.Rescaling(1 / WHITE)(views)))
     model.compile(Muon(weight_decay=_WEIGHT_DECAY, global_clipnorm=10), _loss)
-    with convolving_in_bfloat16(model) if bfloat16_is_fast() else nullcontext():
+    with fastest_precision(model, bfloat16=True):
         train(
             model,
             lambda rngs: (lessons.draw(schedule.batch_size, rng) for rng in rngs),

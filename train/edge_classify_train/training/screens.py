@@ -4,7 +4,6 @@ import base64
 import hashlib
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,7 +30,7 @@ from edge_classify.detect.screen import (
 from edge_classify.detect.second_look import CANDIDATE_SCORE, GROUPS
 from edge_classify_quantize.convert import to_int8
 from edge_classify_train.data.library import Entry
-from edge_classify_train.networks.precision import bfloat16_is_fast, convolving_in_bfloat16
+from edge_classify_train.networks.precision import fastest_precision
 from edge_classify_train.networks.screen import marker_networks
 from edge_classify_train.networks.small_copy import small_copy
 from edge_classify_train.training.loop import Batch, train
@@ -122,7 +121,7 @@ class ScreenTrainer:
         first = np.array([*islice(pictures, _PICTURES_TO_START_A_COPY)])
         copy = small_copy(parent, first, self._rng)
         batches = map(_with_copied_scores, _lessons(pictures, self._network, self._rng))
-        with convolving_in_bfloat16(copy) if bfloat16 and bfloat16_is_fast() else nullcontext():
+        with fastest_precision(copy, bfloat16=bfloat16):
             copy.compile(Muon(), _copy_loss)
             self._train("small copy", copy, batches, self._plan.copy_steps, learning_rate=0.002)
         return to_int8(keras.Model(copy.input, ops.sigmoid(copy.output)), pictures)

@@ -1,7 +1,7 @@
 """Training a whole network on a sampler's windows, on any Keras backend."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from edge_classify_train.dataset.sampler import Sampler
 from edge_classify_train.dataset.targets import WHITE, Arrays, Encoder, draw_arrays
 from edge_classify_train.networks.catalogue import scores_each_cell
 from edge_classify_train.networks.fused import with_fused_batch_norm
-from edge_classify_train.networks.precision import bfloat16_is_fast, convolving_in_bfloat16
+from edge_classify_train.networks.precision import fastest_precision
 from edge_classify_train.networks.slim import slim_conv10
 from edge_classify_train.processes import mapper
 from edge_classify_train.training.batches import Batches
@@ -94,8 +94,7 @@ class Trainer:
 
     def precision(self) -> AbstractContextManager[None]:
         """Train in bfloat16 if the recipe allows it and the processor is made for it."""
-        in_bfloat16 = self._recipe.bfloat16 and bfloat16_is_fast()
-        return convolving_in_bfloat16(self.model) if in_bfloat16 else nullcontext()
+        return fastest_precision(self.model, bfloat16=self._recipe.bfloat16)
 
     def batch(self, arrays: Arrays) -> Batch:
         targets = arrays.targets.astype(np.float32)
